@@ -1,0 +1,1 @@
+"""Which genetic variants affect which traits?"""

@@ -1,0 +1,58 @@
+"""One thread pool for all blocked numerical work, so concurrent callers share the cores."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+N_THREADS = min(
+    8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+)
+_THREAD_PREFIX = "bmix-worker"
+_pool = ThreadPoolExecutor(N_THREADS, _THREAD_PREFIX)
+_blas_lock = threading.Lock()
+_blas_limits: list = []
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS on one thread: its idle workers spin and would compete with the pool.
+
+    The limit is process-wide, so it is lifted only when the last caller leaves.
+    """
+    with _blas_lock:
+        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            if (limit := _blas_limits.pop()) is not None:
+                limit.restore_original_limits()
+
+
+def blocks(n_rows: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` rows that cover `n_rows`."""
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def parallel_map(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+    """Apply `work` to every item on the shared pool, keeping their order."""
+    items = list(items)
+    # A worker that waited on the pool it belongs to could deadlock it.
+    if len(items) < 2 or threading.current_thread().name.startswith(_THREAD_PREFIX):
+        return [work(item) for item in items]
+    with serial_blas():
+        return list(_pool.map(work, items))
