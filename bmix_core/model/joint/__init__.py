@@ -1,0 +1,1 @@
+"""The joint method: all variants in one regression."""

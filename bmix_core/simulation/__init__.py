@@ -1,0 +1,1 @@
+"""Simulated studies, and scoring a fit against their known truth."""
