@@ -1,0 +1,111 @@
+"""Widgets that show and change the settings in `state`, each with its label, range and help."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import streamlit as st
+
+from bmix_core.ui import state
+from bmix_core.ui.formats import Choice, Number, Numbers
+from bmix_core.ui.settings import SETTINGS
+
+Kind = TypeVar("Kind")
+
+
+def bound(key: str, value: Any, store: Callable[[Any], None]) -> dict[str, Any]:
+    """Arguments that make a widget show `value` and hand each change to `store`."""
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    return {"key": key, "on_change": lambda: store(st.session_state[key])}
+
+
+def bounds(number: Number) -> dict[str, Any]:
+    return {"min_value": number.low, "max_value": number.high, "step": number.step}
+
+
+def slider(name: str) -> Any:
+    return st.slider(**_setting(name), **bounds(_format(name, Number)))
+
+
+def number(name: str, **options: Any) -> Any:
+    """A typed number. It can be left empty if the setting's default is None."""
+    required = SETTINGS[name].default is not None
+    arguments = _setting(name) | bounds(_format(name, Number)) | options
+    return st.number_input(**arguments, value=None, required=required)
+
+
+def choice(name: str, *, without: tuple[str, ...] = (), **options: Any) -> str:
+    """Buttons for a setting's options. If the chosen one is left out, the default shows."""
+    labels = {k: v for k, v in _format(name, Choice).labels.items() if k not in without}
+    chosen = state.values()[name] if state.values()[name] in labels else SETTINGS[name].default
+    st.segmented_control(
+        **_setting(name, chosen),
+        options=list(labels),
+        format_func=labels.__getitem__,
+        required=True,
+        **options,
+    )
+    return chosen
+
+
+def sliders(name: str, labels: list[str], values: tuple[float, ...]) -> None:
+    """One slider for each number of a list setting."""
+    each = _format(name, Numbers).each
+    for index, label in enumerate(labels):
+
+        def store(value: float, index: int = index) -> None:
+            state.update({name: (*values[:index], value, *values[index + 1 :])})
+
+        arguments = bound(f"{name}-{index}", values[index], store)
+        st.slider(label, help=SETTINGS[name].help, **arguments, **bounds(each))
+
+
+def number_list(name: str) -> None:
+    """A list setting as chips that can be removed, or added by typing."""
+    numbers = _format(name, Numbers)
+
+    def store(texts: list[str]) -> None:
+        try:
+            typed = {numbers.each.parse(text.replace(",", "")) for text in texts}
+            state.update({name: numbers.parse(numbers.write(tuple(sorted(typed))))})
+        except ValueError:
+            st.toast(
+                f"Give {numbers.fewest} to {numbers.most} numbers "
+                f"from {numbers.each.low:,} to {numbers.each.high:,}."
+            )
+
+    setting = SETTINGS[name]
+    shown = list(dict.fromkeys(map(numbers.each.write, state.values()[name])))
+    st.multiselect(
+        setting.label,
+        [numbers.each.write(value) for value in sorted({*setting.default, *state.values()[name]})],
+        help=setting.help,
+        accept_new_options=True,
+        **bound(name, shown, store),
+    )
+
+
+def trait_pair(traits: tuple[str, ...]) -> tuple[int, int]:
+    """The two traits to plot. With more than two, the visitor chooses."""
+    if len(traits) <= 2:
+        return 0, len(traits) - 1
+    chosen = []
+    for name in ("x-trait", "y-trait"):
+        shown = min(state.values()[name], len(traits))
+        options = range(1, len(traits) + 1)
+        st.selectbox(
+            **_setting(name, shown), options=options, format_func=lambda n: traits[n - 1], width=150
+        )
+        chosen.append(shown - 1)
+    return chosen[0], chosen[1]
+
+
+def _setting(name: str, shown: Any = None) -> dict[str, Any]:
+    setting = SETTINGS[name]
+    value = state.values()[name] if shown is None else shown
+    binding = bound(name, value, lambda new: state.update({name: new}))
+    return {"label": setting.label, "help": setting.help, **binding}
+
+
+def _format(name: str, kind: type[Kind]) -> Kind:
+    return cast(Kind, SETTINGS[name].format)

@@ -1,0 +1,59 @@
+"""Pieces that every page is laid out with."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from bmix_core.errors import InputError
+from bmix_core.ui.limits import LimitError
+from bmix_core.ui.text import escape
+
+_PROSE_WIDTH = 760
+_CHART_CONFIG = {
+    "displaylogo": False,
+    "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
+}
+
+
+def heading(title: str, lead: str) -> None:
+    st.title(title, anchor=False)
+    prose(lead)
+
+
+def section(title: str, explanation: str = "") -> None:
+    st.subheader(title, anchor=False)
+    if explanation:
+        prose(explanation)
+
+
+def prose(markdown: str) -> None:
+    """Markdown in a column narrow enough to read."""
+    st.markdown(markdown, width=_PROSE_WIDTH)
+
+
+def formula(latex: str) -> None:
+    st.latex(latex, width=_PROSE_WIDTH)
+
+
+def swatch(colour: str) -> str:
+    """Markdown for a dot of a pattern's colour."""
+    return f':color[●]{{foreground="{colour}"}}'
+
+
+def chart(figure: go.Figure, *, key: str, **options: Any) -> Any:
+    return st.plotly_chart(figure, key=key, config=_CHART_CONFIG, **options)
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    """Show an InputError's message in place of the rest of the block."""
+    try:
+        yield
+    except InputError as error:
+        st.error(escape(error), icon=":material/block:")
+        if isinstance(error, LimitError):
+            st.markdown("To run it on your own computer:")
+            st.code(error.command, language="sh", wrap_lines=True)

@@ -1,0 +1,106 @@
+"""What surrounds every page: navigation, the link and the sidebar."""
+
+from contextvars import ContextVar
+from pathlib import Path
+
+import streamlit as st
+
+from bmix_core.ui import layout, state
+from bmix_core.ui.text import escape
+
+# Section, then script name, title and icon.
+PAGES = {
+    "": [("overview", "Overview", "home")],
+    "The model": [
+        ("mixtures", "Mixtures", "airwave"),
+        ("simulation", "Simulation", "casino"),
+        ("prior", "Prior", "tune"),
+        ("results", "Results", "scatter_plot"),
+    ],
+    "Go further": [
+        ("compare", "Compare methods", "compare_arrows"),
+        ("learning", "Learning the weights", "stairs"),
+        ("plan", "Plan a study", "query_stats"),
+        ("your_data", "Your data", "upload_file"),
+    ],
+}
+
+_LOGO = Path(__file__).with_name("logo.svg")
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { max-width: 1280px; }
+@media (min-width: 768px) { [data-testid="stMainBlockContainer"] { padding-inline: 2.5rem; } }
+.katex-display { overflow-x: auto; overflow-y: hidden; }
+</style>"""
+
+_inside_shell = ContextVar("inside_shell", default=False)
+
+
+def run(folder: Path) -> None:
+    """Show the page that the visitor asked for, from the scripts in `folder`."""
+    # Community Cloud overrides this option in config.toml.
+    st.set_option("client.showErrorDetails", "none")
+    page = st.navigation(_pages(folder), expanded=True)
+    if not st.session_state.get("navigation-ready"):
+        # On a new server this run began in Streamlit's automatic pages/ mode, where widgets get
+        # other identities and so would lose the first click. The call above ended that mode.
+        st.session_state["navigation-ready"] = True
+        st.rerun()
+    st.set_page_config(f"{page.title} · bmix", _LOGO, layout="wide", initial_sidebar_state=250)
+    st.logo(_LOGO, size="large")
+    st.html(_STYLE)
+    link_problems = state.synchronise()
+    _sidebar()
+    _report(link_problems)
+    token = _inside_shell.set(True)
+    try:
+        with layout.showing_errors():
+            page.run()
+    finally:
+        _inside_shell.reset(token)
+
+
+def enter(script: str) -> None:
+    """The first call of every page, given its `__file__`.
+
+    A server that has just started runs a linked page alone, skipping app.py. This puts the shell
+    back around it.
+    """
+    if not _inside_shell.get():
+        run(Path(script).parent)
+        st.stop()
+
+
+def _pages(folder: Path) -> dict[str, list[st.Page]]:
+    return {
+        section: [
+            st.Page(
+                folder / f"{name}.py",
+                title=title,
+                icon=f":material/{icon}:",
+                url_path=name.replace("_", "-"),
+                default=name == "overview",
+            )
+            for name, title, icon in pages
+            if (folder / f"{name}.py").exists()
+        ]
+        for section, pages in PAGES.items()
+    }
+
+
+def _sidebar() -> None:
+    with st.sidebar.container(horizontal=True, gap="small"):
+        with st.popover("Copy link", icon=":material/link:", help="Share this exact view."):
+            st.caption("It carries every setting, and never your own data. Copy it with the icon.")
+            st.code(state.current_link(), language=None, wrap_lines=True)
+        st.button("Reset", on_click=state.reset, help="Return every setting to its default.")
+
+
+def _report(link_problems: list[str]) -> None:
+    # Always one element, so that the page below keeps its place when the warning goes.
+    place = st.empty()
+    if link_problems:
+        lines = "".join(f"\n- {escape(problem)}" for problem in link_problems)
+        place.warning(
+            f"Part of this link could not be used, so defaults stand in for it:\n{lines}",
+            icon=":material/link_off:",
+        )
