@@ -1,0 +1,132 @@
+"""`model.json`, and priors written as JSON."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from bmix_core.errors import InputError
+from bmix_core.model.fitted import Model
+from bmix_core.model.options import check_correlation, per_trait
+from bmix_core.model.prior import Prior, as_numbers
+from bmix_core.version import __version__
+
+FORMAT_VERSION = 1
+MAX_BYTES = 64 * 2**20
+
+
+def model_to_json(model: Model) -> str:
+    document = {
+        "format_version": FORMAT_VERSION,
+        "version": __version__,
+        "traits": list(model.traits),
+        "null_correlation": model.null_correlation.tolist(),
+        "inflation": model.inflation.tolist(),
+        "effect_scale": model.effect_scale,
+        "reference": model.reference,
+        "resolution": None if model.resolution is None else model.resolution.tolist(),
+        "hits_only": model.hits_only,
+        "settings": dict(model.settings),
+        "prior": model.prior.to_dict(),
+    }
+    lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    """Write a fitted model as versioned JSON."""
+    Path(path).write_text(model_to_json(model), encoding="utf-8")
+
+
+def load_model(path: str | Path) -> Model:
+    """Read a model saved by `save_model` or `bmix fit`."""
+    return parse_model(_read(path), str(path))
+
+
+def load_prior(path: str | Path) -> Prior:
+    """Read `patterns` and, if present, `scales`, `weights` and `null_weight`."""
+    return parse_prior(_read(path), str(path))
+
+
+def parse_model(content: bytes, name: str) -> Model:
+    document = _parse(content, name)
+    version = document.get("format_version")
+    if version is None:
+        raise InputError(f"{name} is not a saved model. Give the model.json that `bmix fit` wrote.")
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{name} has format version {version}, and this bmix reads version {FORMAT_VERSION}. "
+            "Upgrade bmix."
+        )
+    try:
+        return _build_model(document)
+    except KeyError as error:
+        raise InputError(f"{name} lacks the entry {error}. Save the model again.") from None
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"{name} is damaged: {error} Save the model again.") from None
+
+
+def parse_prior(content: bytes, name: str) -> Prior:
+    document = _parse(content, name)
+    if "format_version" in document:
+        raise InputError(f"{name} is a fitted model, not a prior. Apply it with `bmix score`.")
+    try:
+        return _build_prior(document if "patterns" in document else {"patterns": document})
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _read(path: str | Path) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+
+
+def _parse(content: bytes, name: str) -> dict[str, Any]:
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{name} is larger than {MAX_BYTES >> 20} MiB, the limit for JSON files.")
+    try:
+        document = json.loads(content, object_pairs_hook=_unique_keys)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not valid JSON: {error}. Correct it and try again.") from None
+    if not isinstance(document, dict):
+        raise InputError(f'{name} must hold a JSON object, such as {{"patterns": {{...}}}}.')
+    return document
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in entries:
+            raise ValueError(f"'{key}' appears twice")
+        entries[key] = value
+    return entries
+
+
+def _build_prior(entry: dict[str, Any]) -> Prior:
+    return Prior(
+        entry["patterns"], entry.get("scales", 1.0), entry.get("weights"), entry.get("null_weight")
+    )
+
+
+def _build_model(document: dict[str, Any]) -> Model:
+    traits = tuple(str(trait) for trait in document["traits"])
+    prior, resolution = _build_prior(document["prior"]), document["resolution"]
+    if document["effect_scale"] not in ("effect", "z"):
+        raise InputError("The effect scale must be 'effect' or 'z'.")
+    correlation = as_numbers(document["null_correlation"], "The null correlation")
+    model = Model(
+        traits,
+        prior,
+        check_correlation(correlation, len(traits)),
+        per_trait(document["inflation"], len(traits), "The inflation"),
+        document["effect_scale"],
+        document["reference"],
+        None if resolution is None else per_trait(resolution, prior.n_traits, "The resolution"),
+        bool(document["hits_only"]),
+        dict(document["settings"]),
+    )
+    if len(model.modelled_traits) != prior.n_traits:
+        raise InputError("Its patterns are not the size of its list of traits.")
+    return model

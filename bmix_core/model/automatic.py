@@ -1,0 +1,67 @@
+"""Assembling the automatic prior for a set of variants."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bmix_core.common import Floats
+from bmix_core.model.contrasts import Contrast
+from bmix_core.model.deconvolution import learn_patterns, strong_rows
+from bmix_core.model.evidence import EffectScale, Evidence, Measurements
+from bmix_core.model.noise import Noise
+from bmix_core.model.patterns import (
+    LEARNED,
+    RESOLUTION,
+    fixed_patterns,
+    main_directions,
+    scale_grid,
+)
+from bmix_core.model.prior import Prior
+from bmix_core.model.sampling import Sample
+
+
+def automatic_prior(
+    sample: Sample,
+    noise: Noise,
+    effect_scale: EffectScale,
+    *,
+    contrast: Contrast | None = None,
+    extra: Mapping[str, Floats] | None = None,
+    learn: bool = True,
+    coarse: bool = False,
+) -> tuple[Prior, Floats]:
+    """Fixed, learned and `extra` patterns over a grid of scales, with equal weights.
+
+    Also returns the smallest SD that counts as touching each trait.
+    """
+    modelled, modelled_noise = sample.observations, noise.covariance
+    if contrast is not None:
+        modelled = contrast.estimates(modelled, noise.correlation)
+        modelled_noise = np.eye(len(modelled.traits))
+    units = modelled.median_se if effect_scale == "effect" else np.ones(len(modelled.traits))
+    directions = main_directions(modelled.z, sample.counts, modelled_noise)
+    shapes = fixed_patterns(modelled.traits, directions)
+    if learn:
+        measurements = Measurements(sample.observations, noise.covariance, effect_scale, contrast)
+        learned = _learned_shapes(measurements, sample.counts, units)
+        shapes |= {f"{LEARNED}{number}": shape for number, shape in enumerate(learned, 1)}
+    patterns = {name: shape * np.outer(units, units) for name, shape in shapes.items()}
+    for name, pattern in (extra or {}).items():
+        patterns[name] = pattern / (np.diag(pattern) / units**2).max()
+    if contrast is not None:
+        patterns = contrast.constrain(patterns)
+    scales = scale_grid(modelled, units if effect_scale == "effect" else None, coarse=coarse)
+    return Prior(patterns, scales), RESOLUTION * units
+
+
+def _learned_shapes(measurements: Measurements, counts: Floats, units: Floats) -> list[Floats]:
+    if len(units) < 2:
+        return []
+    rows, chi_square = strong_rows(measurements, counts)
+    if rows.size == 0:
+        return []
+    evidence = measurements.evidence(rows)[0]
+    in_units = Evidence(
+        evidence.precision * np.outer(units, units)[:, :, None], evidence.score * units[:, None]
+    )
+    return learn_patterns(in_units, counts[rows] / max(1.0, counts[rows].mean()), chi_square)

@@ -1,0 +1,164 @@
+"""Patterns learned from the strongest signals.
+
+Principal components start a mixture that is refined by extreme deconvolution: maximum likelihood
+with each variant's own noise taken out. Its update here is a Fisher scoring step, which with equal
+errors is exactly the truncated-eigenvalue update. Everything is in units of standard errors.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from bmix_core.common import Floats, Ints
+from bmix_core.model.evidence import Evidence, Measurements
+from bmix_core.model.gradient import scatter, summed_precision
+from bmix_core.model.likelihood import log_bayes_factors, to_relative
+from bmix_core.model.patterns import RESOLUTION
+from bmix_core.model.posterior import ComponentPosterior, Mixture, precision_readout
+from bmix_core.model.prior import Prior
+from bmix_core.parallel import parallel_map
+
+MAX_STRONG = 2_000
+_MIN_PER_PATTERN = 12
+_MAX_COMPONENTS = 8
+_MAX_ITERATIONS = 25
+# Trait-specific effects compete for the strong variants, or they would blur the learned patterns.
+_SINGLE_SCALES = np.array([3.0, 8.0])
+
+
+def strong_rows(measurements: Measurements, counts: Floats) -> tuple[Ints, Floats]:
+    """The variants significant at a 5% false discovery rate, strongest first, and their χ²."""
+    null = measurements.null_fit()
+    tested = np.flatnonzero(null.dimensions > 0)
+    chi_square, dimensions = null.chi_square[tested], null.dimensions[tested]
+    # The overall test misses an effect in one trait among many, which its own test finds.
+    single_p = dimensions * 2 * special.ndtr(-np.sqrt(null.largest_square[tested]))
+    p = 2 * np.minimum(special.chdtrc(dimensions, chi_square), single_p)
+    order = np.lexsort((-chi_square, p))
+    passing = np.flatnonzero(p[order] <= 0.05 * np.cumsum(counts[tested][order]) / counts.sum())
+    chosen = order[: passing[-1] + 1 if passing.size else 0]
+    chosen = chosen[:: -(-len(chosen) // MAX_STRONG) or 1]
+    return tested[chosen], chi_square[chosen]
+
+
+def learn_patterns(evidence: Evidence, counts: Floats, chi_square: Floats) -> list[Floats]:
+    """Covariances that describe the strong variants in `evidence`, commonest first."""
+    n_traits = len(evidence.score)
+    if n_traits < 2 or counts.sum() < 2 * _MIN_PER_PATTERN:
+        return []
+    # Patterns describe direction, not size: a few huge effects must not claim one each.
+    cap = 4 * np.median(chi_square)
+    score = evidence.score * np.sqrt(cap / np.maximum(chi_square, cap))
+    mixture = _StrongMixture(Evidence(evidence.precision, score), counts)
+    mixture.refine(3)
+    mixture.split_into_principal_components()
+    mixture.refine(_MAX_ITERATIONS)
+    clusters = sorted(mixture.clusters, key=lambda cluster: -cluster.size)
+    return [pattern for cluster in clusters if (pattern := _regularise(cluster)) is not None]
+
+
+@dataclass(frozen=True, eq=False)
+class _Cluster:
+    covariance: Floats
+    size: float
+    """How many variants it explains."""
+    precision: Floats
+    """Their mean noise precision."""
+
+
+class _StrongMixture:
+    def __init__(self, evidence: Evidence, counts: Floats) -> None:
+        self.evidence, self.counts = evidence, counts
+        identity = np.eye(len(evidence.score))
+        self.fixed_log_bf = log_bayes_factors(evidence, list(identity[:, :, None]), _SINGLE_SCALES)
+        self.fixed_sizes = np.full(len(self.fixed_log_bf), counts.sum() / len(self.fixed_log_bf))
+        self.clusters = [_Cluster(9 * identity, counts.sum(), identity)]
+
+    def split_into_principal_components(self) -> None:
+        for whole in self.clusters[:1]:
+            values, vectors = np.linalg.eigh(whole.covariance)
+            n_parts = min(len(values), _MAX_COMPONENTS, int(whole.size / 2 / _MIN_PER_PATTERN))
+            share = whole.size / (n_parts + 1)
+            self.clusters = [_Cluster(whole.covariance, share, whole.precision)]
+            for vector in vectors.T[::-1][:n_parts]:
+                part = values.sum() * np.outer(vector, vector) + 0.1 * whole.covariance
+                self.clusters.append(_Cluster(part, share, whole.precision))
+
+    def refine(self, max_iterations: int) -> None:
+        previous = -np.inf
+        for _ in range(max_iterations):
+            if not self.clusters:
+                return
+            loglik = self._iterate()
+            if abs(loglik - previous) < 2e-3 * self.counts.sum():
+                return
+            previous = loglik
+
+    def _iterate(self) -> float:
+        posteriors = parallel_map(self._posterior, self.clusters)
+        sizes = np.append(self.fixed_sizes, [cluster.size for cluster in self.clusters])
+        shares = np.vstack([self.fixed_log_bf, *(log_bf for log_bf, _ in posteriors)])
+        shares += np.log(sizes / sizes.sum())[:, None]
+        largest = to_relative(shares, out=shares)
+        total = shares.sum(axis=0)
+        shares *= self.counts / total
+        n_fixed = len(self.fixed_sizes)
+        self.fixed_sizes = shares[:n_fixed].sum(axis=1) + 0.01
+        updated = parallel_map(
+            lambda k: self._update(self.clusters[k], posteriors[k][1], shares[n_fixed + k]),
+            np.flatnonzero(shares[n_fixed:].sum(axis=1) >= _MIN_PER_PATTERN),
+        )
+        self.clusters = [cluster for cluster in updated if cluster.covariance.any()]
+        return float(self.counts @ (largest + np.log(total)))
+
+    def _posterior(self, cluster: _Cluster) -> tuple[Floats, ComponentPosterior]:
+        prior = Prior({"cluster": cluster.covariance}, null_weight=0)
+        mixture = Mixture(self.evidence, prior, precision_readout(self.evidence))
+        return mixture.log_bf, next(mixture.components())
+
+    def _update(self, cluster: _Cluster, posterior: ComponentPosterior, shares: Floats) -> _Cluster:
+        size = float(shares.sum())
+        weights = shares / size
+        sums = scatter(self.evidence, weights, posterior)
+        inverse = np.linalg.pinv(sums.expected, rcond=1e-9, hermitian=True)
+        # Unequal errors add curvature that the mean information misses; shorten the step by it.
+        information = np.einsum("rrn->rn", self.evidence.precision).copy()
+        information[posterior.outputs] -= posterior.variance
+        information = np.broadcast_to(information, self.evidence.score.shape)
+        unevenness = (information**2 @ weights + 1e-18) / ((information @ weights) ** 2 + 1e-18)
+        step = 2 * inverse @ sums.gradient @ inverse / min(unevenness.mean(), 10)
+        precision = summed_precision(self.evidence, weights)
+        return _Cluster(_truncate(cluster.covariance + step, precision, size), size, precision)
+
+
+def _truncate(covariance: Floats, precision: Floats, size: float) -> Floats:
+    """Keep the directions that stand out from sampling noise, and pool the rest."""
+    noise_values, noise_vectors = np.linalg.eigh(precision)
+    seen = noise_values > 1e-9 * noise_values[-1]
+    whiten = noise_vectors[:, seen] * np.sqrt(noise_values[seen])
+    values, vectors = np.linalg.eigh(whiten.T @ covariance @ whiten)
+    # The largest sample eigenvalue of pure noise (Marchenko and Pastur).
+    edge = (1 + np.sqrt(len(values) / size)) ** 2
+    bulk = 1 + values < edge * max(1.0, 1 + values[: max(1, len(values) // 4)].mean())
+    if bulk.any():
+        pooled = values[bulk].mean()
+        values[bulk] = pooled if pooled > 2 * np.sqrt(2 / (size * bulk.sum())) else 0
+    loadings = noise_vectors[:, seen] / np.sqrt(noise_values[seen]) @ vectors * np.sqrt(values)
+    return loadings @ loadings.T
+
+
+def _regularise(cluster: _Cluster) -> Floats | None:
+    """Stop a pattern from lending one trait's certainty to another without evidence.
+
+    Traits with no clear variance are set to exactly zero. The others get the independent variance
+    that this many variants cannot rule out, since a rank-one pattern gives every trait one lfsr.
+    """
+    noise = np.diag(np.linalg.pinv(cluster.precision, rcond=1e-9, hermitian=True))
+    touched = np.diag(cluster.covariance) > noise * max(RESOLUTION**2, 12 / cluster.size)
+    if touched.sum() < 2:
+        return None
+    pattern = (cluster.covariance + np.diag(noise / np.sqrt(cluster.size))) * np.outer(
+        touched, touched
+    )
+    return pattern / np.diag(pattern).max()

@@ -1,0 +1,47 @@
+"""Observed z-scores against those that the fitted model predicts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bmix_core.common import Floats
+from bmix_core.model.result import Result
+
+_REPLICATES = 60_000
+_POINTS = 150
+
+
+@dataclass(frozen=True, eq=False)
+class FitCheck:
+    """Matching quantiles of |z| in one trait, dense in the tail. A good fit has them equal."""
+
+    trait: str
+    observed: Floats
+    predicted: Floats
+
+
+def fit_check(result: Result, *, seed: int = 0) -> list[FitCheck]:
+    """Predict by drawing a component and one of the trait's own standard errors for each z."""
+    model, rng = result.model, np.random.default_rng(seed)
+    used = np.flatnonzero(model.prior.component_weights)
+    # Components are drawn equally often and reweighted, so rare large ones still shape the tail.
+    components = np.resize(used, _REPLICATES)
+    mass = model.prior.component_weights[components]
+    inflation = model.inflation if model.contrast is None else model.inflation[model.contrast.kept]
+    effect_sd, checks = model.prior.component_sd, []
+    for index, trait in enumerate(result.traits):
+        present = ~np.isnan(result.se[:, index])
+        if not present.any():
+            continue
+        se = result.se[present, index]
+        unit = rng.choice(se, _REPLICATES) if model.effect_scale == "effect" else 1.0
+        sd = np.sqrt(inflation[index] + (effect_sd[components, index] / unit) ** 2)
+        drawn = np.abs(sd * rng.standard_normal(_REPLICATES))
+        order = np.argsort(-drawn)
+        ranks = np.unique(np.geomspace(1, len(se), _POINTS).round().astype(int))
+        observed = np.sort(np.abs(result.beta[present, index] / se))[-ranks]
+        tail = np.cumsum(mass[order]) / mass.sum()
+        checks.append(
+            FitCheck(trait, observed, np.interp((ranks - 0.5) / len(se), tail, drawn[order]))
+        )
+    return checks

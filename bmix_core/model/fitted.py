@@ -1,0 +1,95 @@
+"""Everything a fit learned: enough to score other variants in the same way."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bmix_core.common import Bools, Floats, Ints
+from bmix_core.model.contrasts import Contrast
+from bmix_core.model.evidence import EffectScale, Measurements
+from bmix_core.model.observations import Observations
+from bmix_core.model.prior import NULL, TOO_SMALL, Prior
+
+GROUPS = ("no effect", "too small to tell", "one trait", "pleiotropic")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A prior with its weights, and the noise that it was fitted under."""
+
+    traits: tuple[str, ...]
+    """The input's traits."""
+    prior: Prior
+    null_correlation: Floats
+    inflation: Floats
+    """Per trait, the variance of a null variant's z-score."""
+    effect_scale: EffectScale = "effect"
+    reference: str | None = None
+    """The trait, or "mean", that effects are measured against."""
+    resolution: Floats | None = None
+    """With the automatic prior, the smallest effect SD that counts as touching each trait."""
+    hits_only: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """What the user asked for, as a record."""
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.resolution is not None
+
+    @property
+    def contrast(self) -> Contrast | None:
+        return None if self.reference is None else Contrast(self.traits, self.reference)
+
+    @property
+    def modelled_traits(self) -> tuple[str, ...]:
+        """What the patterns are over: the traits, or the contrasts between them."""
+        return self.traits if self.contrast is None else self.contrast.names
+
+    @property
+    def noise(self) -> Floats:
+        """The covariance of a null variant's z-scores."""
+        return self.null_correlation * np.sqrt(np.outer(self.inflation, self.inflation))
+
+    def measure(self, observations: Observations) -> Measurements:
+        return Measurements(observations, self.noise, self.effect_scale, self.contrast)
+
+    @cached_property
+    def touches(self) -> Bools:
+        """Which traits each component affects, (components, traits)."""
+        sd = self.prior.component_sd
+        return sd > 0 if self.resolution is None else sd >= self.resolution
+
+    @cached_property
+    def component_group(self) -> Ints:
+        """Each component's place in `GROUPS`."""
+        group = 1 + np.minimum(self.touches.sum(axis=1), 2)
+        group[0] = 0
+        return group
+
+    @cached_property
+    def pattern_names(self) -> tuple[str, ...]:
+        """The patterns that results report: with the automatic prior, only those in use."""
+        if not self.is_automatic:
+            return (NULL, *self.prior.names)
+        used = set(self._component_names[self.prior.component_weights > 0])
+        return (NULL, TOO_SMALL, *(name for name in self.prior.names if name in used))
+
+    @cached_property
+    def membership(self) -> Floats:
+        """Sums components into `pattern_names`, (patterns, components)."""
+        return np.array([self._component_names == name for name in self.pattern_names], dtype=float)
+
+    @property
+    def pattern_weights(self) -> Floats:
+        """The weight of each of `pattern_names`."""
+        return self.membership @ self.prior.component_weights
+
+    @property
+    def _component_names(self) -> np.ndarray:
+        names = np.repeat(np.array(self.prior.names, dtype=object), self.prior.scales.size)
+        names = np.insert(names, 0, NULL)
+        names[self.component_group == 1] = TOO_SMALL
+        return names

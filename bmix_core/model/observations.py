@@ -1,0 +1,163 @@
+"""Effect estimates and their standard errors, checked once at the boundary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from bmix_core.common import Floats, Ints
+from bmix_core.errors import InputError
+
+MAX_TRAITS = 100
+MAX_Z = 1e7
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Clean arrays of shape (variants, traits); a missing cell is NaN in both."""
+
+    traits: tuple[str, ...]
+    beta: Floats
+    se: Floats
+    n_invalid: int = 0
+    """Cells that had an estimate but were set missing."""
+
+    def __len__(self) -> int:
+        return len(self.beta)
+
+    @property
+    def z(self) -> Floats:
+        return self.beta / self.se
+
+    @cached_property
+    def median_se(self) -> Floats:
+        """Per trait; 1 for a trait with no estimate."""
+        columns = (column[~np.isnan(column)] for column in self.se.T)
+        return np.array([np.median(column) if column.size else 1.0 for column in columns])
+
+    @cached_property
+    def se_varies(self) -> bool:
+        """Whether any trait's standard error differs between variants."""
+        return bool((np.fmax.reduce(self.se) > np.fmin.reduce(self.se)).any())
+
+    @cached_property
+    def has_missing(self) -> bool:
+        return bool(np.isnan(self.se).any())
+
+    def take(self, rows: Ints | slice) -> "Observations":
+        return Observations(self.traits, self.beta[rows], self.se[rows])
+
+
+def check_observations(
+    beta: ArrayLike,
+    se: ArrayLike | None,
+    traits: Sequence[str] | None = None,
+    df: ArrayLike | None = None,
+) -> Observations:
+    """Validate a caller's arrays or data frames. Without `se`, `beta` holds z-scores."""
+    estimates = _as_matrix(beta, "beta")
+    errors = np.ones_like(estimates) if se is None else _as_matrix(se, "se")
+    if errors.shape != estimates.shape:
+        raise InputError(
+            f"beta has shape {estimates.shape} but se has shape {errors.shape}. "
+            "Both need one row per variant and one column per trait."
+        )
+    _check_same_order(beta, se)
+    names = _trait_names(
+        getattr(beta, "columns", None) if traits is None else traits, estimates.shape[1]
+    )
+    usable = np.isfinite(estimates) & np.isfinite(errors) & (errors > 0)
+    n_invalid = int((~usable & ~np.isnan(estimates)).sum())
+    if not usable.any():
+        raise InputError("No cell has both an effect and a positive standard error.")
+    if not (usable | (np.isnan(estimates) & np.isnan(errors))).all():
+        estimates, errors = np.where(usable, estimates, np.nan), np.where(usable, errors, np.nan)
+    absurd = np.abs(estimates) / MAX_Z > errors
+    if absurd.any():
+        row, column = np.argwhere(absurd)[0]
+        raise InputError(
+            f"Variant {row + 1}, trait '{names[column]}': the effect {estimates[row, column]:g} is "
+            f"over {MAX_Z:g} times its standard error. Check that column, or remove the row."
+        )
+    if df is not None:
+        errors = _allow_for_t(estimates, errors, df)
+    return Observations(names, estimates, errors, n_invalid)
+
+
+def _as_matrix(values: ArrayLike, name: str) -> Floats:
+    try:
+        matrix = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold only numbers, with NaN for missing cells.") from None
+    if matrix.ndim == 1:
+        matrix = matrix[:, None]
+    if matrix.ndim != 2 or matrix.size == 0:
+        raise InputError(f"{name} has shape {matrix.shape}; it must be (variants, traits).")
+    if matrix.shape[1] > MAX_TRAITS:
+        raise InputError(
+            f"{name} has {matrix.shape[1]} columns, and the limit is {MAX_TRAITS} traits. "
+            "Variants go in rows and traits in columns."
+        )
+    return matrix
+
+
+def _check_same_order(beta: Any, se: Any) -> None:
+    """Cells are paired by position, which is wrong for frames with permuted labels."""
+    for axis in ("columns", "index"):
+        first, second = getattr(beta, axis, None), getattr(se, axis, None)
+        if first is None or second is None or callable(first) or callable(second):
+            continue
+        if not np.array_equal(first, second) and set(first) == set(second):
+            raise InputError(f"beta and se have the same {axis} in another order. Sort them alike.")
+
+
+def _trait_names(given: Sequence[str] | None, n_traits: int) -> tuple[str, ...]:
+    if given is None:
+        return tuple(f"T{number}" for number in range(1, n_traits + 1))
+    names = tuple(str(name) for name in given)
+    if len(names) != n_traits or len(set(names)) != n_traits:
+        raise InputError(f"{n_traits} distinct trait names are needed, not {list(names)}.")
+    return names
+
+
+def _allow_for_t(beta: Floats, se: Floats, df: ArrayLike) -> Floats:
+    """Widen the standard errors so that beta/se, read as normal, has its t test's P."""
+    try:
+        per_cell = np.broadcast_to(np.asarray(df, dtype=float), se.shape)
+    except ValueError:
+        raise InputError(
+            "Give the degrees of freedom as one number, one per trait, or one per cell."
+        ) from None
+    observed = ~np.isnan(se)
+    if not (per_cell[observed] > 0).all():
+        raise InputError("The degrees of freedom must be positive.")
+    cells = observed & np.isfinite(per_cell)
+    widened = se.copy()
+    widened[cells] *= _t_to_normal_ratio(np.abs(beta[cells] / se[cells]), per_cell[cells])
+    return widened
+
+
+def _t_to_normal_ratio(t: Floats, df: Floats) -> Floats:
+    """t divided by the z with the same tail probability, for t >= 0."""
+    # Near zero both are linear in the probability, so the ratio is that of the densities.
+    log_beta = special.betaln(df / 2, 0.5)
+    ratio = np.exp(log_beta) * np.sqrt(df / (2 * np.pi))
+    away = t > 1e-4
+    t, df, log_beta = t[away], df[away], log_beta[away]
+    tail = special.stdtr(df, -t)
+    # The first term of the incomplete beta function's continued fraction, where the tail underflows.
+    x = df / (df + t**2)
+    far_log_tail = (
+        special.xlogy(df / 2, x)
+        + 0.5 * np.log(t**2 / (df + t**2))
+        - np.log(df)
+        - log_beta
+        - np.log1p(-x * (df + 1) / (df + 2))
+    )
+    log_tail = np.where(tail > 1e-300, np.log(np.maximum(tail, 1e-300)), far_log_tail)
+    ratio[away] = t / -special.ndtri_exp(log_tail)
+    return ratio

@@ -1,0 +1,83 @@
+"""The fixed patterns and the grid of scales of the automatic prior.
+
+Patterns here are in units of each trait's median standard error, which makes the prior
+independent of the traits' units.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bmix_core.common import Floats
+from bmix_core.model.observations import Observations
+from bmix_core.model.prior import equicorrelation
+
+LEARNED = "learned_"
+RESOLUTION = 0.5
+"""A component touches a trait if its SD there is at least this many median standard errors."""
+
+_CORRELATIONS = (0.4, 0.8, 1.0)
+_SMALLEST_SCALE = 0.3
+# Effects beyond this many standard errors are barely shrunk, so a coarser grid serves.
+_FINE_UP_TO = 20.0
+
+
+def fixed_patterns(traits: Sequence[str], directions: Floats | None = None) -> dict[str, Floats]:
+    """One pattern per trait, independent effects, and effects correlated along `directions`.
+
+    `directions` holds rows of signs. By default they are all alike, and alternating.
+    """
+    n_traits = len(traits)
+    identity = np.eye(n_traits)
+    patterns = {f"{trait}_only": np.diag(row) for trait, row in zip(traits, identity, strict=True)}
+    if n_traits == 1:
+        return patterns
+    patterns["independent"] = identity
+    if directions is None:
+        directions = np.array([np.ones(n_traits), (-1.0) ** np.arange(n_traits)])
+    by_name: dict[str, Floats] = {}
+    for signs in sorted(directions, key=lambda signs: -abs(signs.sum())):
+        name = "shared" if abs(signs.sum()) == n_traits else "opposed"
+        if not any(abs(signs @ known) == n_traits for known in by_name.values()):
+            by_name[f"{name}_b" if name in by_name else name] = signs
+    for name, signs in by_name.items():
+        for correlation in _CORRELATIONS:
+            shape = np.outer(signs, signs) * equicorrelation(n_traits, correlation)
+            patterns[f"{name}_{correlation * 100:.0f}"] = shape
+    return patterns
+
+
+def main_directions(z: Floats, counts: Floats, noise: Floats) -> Floats | None:
+    """The signs of the two leading principal components of the signal in z (variants, traits).
+
+    Taking them from the data means that flipping a trait's sign changes nothing else.
+    """
+    if z.shape[1] < 3:
+        return None
+    observed = ~np.isnan(z)
+    z = np.where(observed, z, 0.0)
+    # Long rows are shortened, so that a few huge effects cannot decide.
+    weights = counts / (1 + (z**2).mean(axis=1) / 25)
+    signal = (z.T * weights) @ z - noise * ((observed.T * weights) @ observed)
+    np.fill_diagonal(signal, 0)
+    vectors = np.linalg.eigh(signal)[1]
+    return np.where(vectors.T[[-1, -2]] < 0, -1.0, 1.0)
+
+
+def scale_grid(observations: Observations, units: Floats | None, *, coarse: bool = False) -> Floats:
+    """Scales from well below the noise to beyond the largest effect.
+
+    `units` are the traits' median standard errors, or None for effects on the z scale.
+    """
+    if units is None:
+        effects, errors = observations.z, np.ones((1, 1))
+    else:
+        effects, errors = observations.beta / units, observations.se / units
+    largest = np.sqrt(max(np.nanmax(effects**2 - 9 * errors**2, initial=0), 4))
+    precise = np.nanquantile(errors, 0.01) if np.isfinite(errors).any() else 1.0
+    halvings = int(np.clip(np.floor(-np.log2(max(precise, 1e-9))), 0, 4))
+    scales = [_SMALLEST_SCALE / 2**halvings]
+    while scales[-1] < largest:
+        is_fine = not coarse and _SMALLEST_SCALE <= scales[-1] < _FINE_UP_TO
+        scales.append(scales[-1] * (np.sqrt(2) if is_fine else 2))
+    return np.array(scales)

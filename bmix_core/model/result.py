@@ -1,0 +1,135 @@
+"""What a fit returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bmix_core.common import Bools, Floats, Ints
+from bmix_core.model.calls import q_values, two_sign_error
+from bmix_core.model.fitted import Model
+from bmix_core.model.observations import Observations
+from bmix_core.model.sampling import Sample
+from bmix_core.model.weights import Step
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result:
+    """The posterior of every variant. Matrices are (variants, traits), in the input's units."""
+
+    model: Model
+    method: str = "marginal"
+    variants: Sequence[str] | None = None
+    traits: tuple[str, ...]
+    """The input's traits, or the contrasts between them."""
+    beta: Floats
+    se: Floats
+    mean: Floats
+    sd: Floats
+    lfsr: Floats
+    """The local false sign rate: the chance that the effect is zero or has the other sign."""
+    log10_bf: Floats
+    """Any effect against none."""
+    variant_loglik: Floats
+    pattern_probabilities: Floats
+    """(variants, patterns), in the order of `pattern_names`."""
+    p_pleiotropy: Floats
+    observations: Observations
+    """What the posterior conditions on; it gives samples, differences and explanations."""
+    training: Sample | None = None
+    """The variants that the weights were learned from, if they were learned."""
+    history: tuple[Step, ...] = ()
+    optimality_gap: float | None = None
+    """How far, at most, the objective is below its maximum."""
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.mean)
+
+    def __repr__(self) -> str:
+        return f"Result({self.method}, {len(self)} variants, traits {self.traits})"
+
+    @property
+    def loglik(self) -> float:
+        return float(self.variant_loglik.sum())
+
+    @property
+    def null_correlation(self) -> Floats:
+        return self.model.null_correlation
+
+    @property
+    def inflation(self) -> Floats:
+        return self.model.inflation
+
+    @property
+    def pattern_names(self) -> tuple[str, ...]:
+        return self.model.pattern_names
+
+    @property
+    def p_null(self) -> Floats:
+        return self.pattern_probabilities[:, 0]
+
+    @cached_property
+    def best_pattern_index(self) -> Ints:
+        """Each variant's most probable pattern, as a place in `pattern_names`."""
+        best, top = np.zeros(len(self), dtype=np.int64), self.p_null.copy()
+        for index, column in enumerate(self.pattern_probabilities.T):
+            best[column > top] = index
+            np.maximum(top, column, out=top)
+        return best
+
+    @property
+    def best_pattern(self) -> np.ndarray:
+        return np.array(self.pattern_names, dtype=object)[self.best_pattern_index]
+
+    @property
+    def pleiotropy_error(self) -> Floats:
+        """The chance that calling this variant pleiotropic is wrong."""
+        return two_sign_error(self.lfsr) if self.model.is_automatic else 1 - self.p_pleiotropy
+
+    @cached_property
+    def q_pleiotropy(self) -> Floats:
+        """The smallest false discovery rate at which each variant is called pleiotropic."""
+        return q_values(self.pleiotropy_error)
+
+    def calls(self, fdr: float = 0.05) -> Bools:
+        """The pleiotropic variants; with a single trait, those whose sign is established."""
+        return (q_values(self.lfsr[:, 0]) if len(self.traits) == 1 else self.q_pleiotropy) <= fdr
+
+    def n_traits_affected(self, lfsr: float = 0.05) -> Ints:
+        """In how many traits each variant's sign is established."""
+        return (self.lfsr < lfsr).sum(axis=1)
+
+    def columns(self) -> dict[str, Any]:
+        """The results table without the variants' identity. `best_pattern` holds indices."""
+        per_trait = {
+            f"{name}_{trait}": getattr(self, name)[:, index]
+            for names in (("beta", "se"), ("mean", "sd", "lfsr"))
+            for index, trait in enumerate(self.traits)
+            for name in names
+        }
+        per_pattern = zip(self.pattern_names, self.pattern_probabilities.T, strict=True)
+        return {
+            **per_trait,
+            "log10_bf": self.log10_bf,
+            **{f"p_{name}": column for name, column in per_pattern},
+            "best_pattern": self.best_pattern_index,
+            "n_traits": self.n_traits_affected(),
+            "p_pleiotropy": self.p_pleiotropy,
+            "q_pleiotropy": self.q_pleiotropy,
+        }
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per variant, with the columns of `variants.tsv`."""
+        import pandas as pd
+
+        names = self.variants
+        if names is None:
+            names = [f"v{number}" for number in range(1, len(self) + 1)]
+        table = {"variant": np.asarray(names), **self.columns(), "best_pattern": self.best_pattern}
+        return pd.DataFrame(table)
