@@ -50,6 +50,9 @@ def fit(
         InputError: For any other input that cannot be used.
     """
     chosen = Options(**options)
+    if se is None and chosen.reference is None:
+        # The two scales agree here, and only this one carries over to input that has units.
+        chosen = replace(chosen, effect_scale="z")
     observations = check_observations(beta, se, traits, df)
     names = _variant_names(beta, variants, len(observations))
     sample = usable_sample(observations, _check_fit_weights(fit_weights, len(observations)))
@@ -98,10 +101,10 @@ def score(
     if traits is None and not hasattr(beta, "columns"):
         traits = model.traits
     observations = _in_model_order(check_observations(beta, se, traits, df), model)
-    if se is None and model.effect_scale == "effect" and not model.settings.get("z_only", True):
+    if model.effect_scale == "effect" and (se is None) != model.settings.get("z_only", False):
         raise InputError(
-            "The model describes effects in the traits' units, but the input has z-scores only. "
-            "Give effects and standard errors, or fit the model on the z scale."
+            "The model is on the effect scale, and either it or this input has z-scores only, so "
+            "their units differ. Give the kind of input that the model was fitted to."
         )
     names = _variant_names(beta, variants, len(observations))
     result = apply_model(model, observations, variants=names, progress=progress)

@@ -46,9 +46,8 @@ class ComponentPosterior:
             basis = self.basis[:, :, 0]
             variance = np.broadcast_to(self.coordinate_variance, self.coordinate_mean.shape)
             return (basis * (variance @ weights)) @ basis.T
-        root = (self.basis * np.sqrt(self.coordinate_variance * weights)).reshape(
-            len(self.basis), -1
-        )
+        root = self.basis * np.sqrt(self.coordinate_variance * weights)
+        root = root.reshape(len(root), self.coordinate_mean.size)
         return root @ root.T
 
 

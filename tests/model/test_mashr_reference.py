@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from bmix_core import Prior, fit
+from bmix_core.model.sharing import pairwise_sharing
 
 CASES = ["two_traits", "five_traits", "z_scale", "missing", "contrast"]
 
@@ -43,3 +44,9 @@ def test_refit_reaches_at_least_mashrs_objective(reference, name):
     ours = loglik.sum() + 9 * np.log(result.model.prior.null_weight)
     assert ours >= spec["loglik"] + 9 * np.log(spec["null_weight"])
     assert result.optimality_gap <= 1e-5
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_pairwise_sharing_matches_mashr(reference, name):
+    result, spec, _ = fit_case(reference, name, fixed_weights=True)
+    np.testing.assert_allclose(pairwise_sharing(result), spec["pairwise_sharing"], atol=1e-9)

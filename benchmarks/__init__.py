@@ -1,0 +1,1 @@
+"""Timings and long validations. Each module runs with `python -m benchmarks.NAME`."""

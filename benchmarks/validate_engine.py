@@ -1,0 +1,134 @@
+"""Error rates of the default fit on simulated summary statistics, beside mashr's workflow.
+
+python -m benchmarks.validate_engine [--seeds N] [--rscript PATH] [--cache DIR]
+"""
+
+import argparse
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.mashr_peer import MashrFit, run_mashr
+from benchmarks.synthetic import Data, Scenario, draw
+from bmix_core import fit
+from bmix_core.model.calls import q_values, two_sign_error
+
+WITH_PLEIOTROPY = {
+    "normal effects": Scenario(),
+    "heavy tails": Scenario(heavy_tails=True),
+    "opposed effects": Scenario(opposed=True),
+    "overlapping samples (0.6)": Scenario(null_correlation=0.6),
+    "20% missing": Scenario(missing=0.2),
+    "inflation 1.2": Scenario(inflation=1.2),
+}
+WITHOUT_PLEIOTROPY = {
+    "no effects, null correlation 0.8": Scenario(specific=0, shared=0, null_correlation=0.8),
+    "no effects, inflation 1.2": Scenario(specific=0, shared=0, inflation=1.2),
+    "specific effects, null correlation 0.7": Scenario(
+        specific=0.2, shared=0, null_correlation=0.7
+    ),
+}
+TRAIT_COUNTS = (2, 5, 20)
+
+
+def false_share(calls: NDArray[np.bool_], data: Data) -> float:
+    return (calls & ~data.is_pleiotropic).sum() / max(calls.sum(), 1)
+
+
+def true_at_five_percent(lfsr: NDArray[np.float64], data: Data) -> int:
+    """The most true variants in any top list of which at most 5% are false."""
+    found = np.cumsum(data.is_pleiotropic[np.argsort(two_sign_error(lfsr))])
+    return int(found[found >= 0.95 * np.arange(1, len(found) + 1)].max(initial=0))
+
+
+def correlation_error(estimate: NDArray[np.float64], data: Data) -> float:
+    pairs = np.triu_indices(len(estimate), 1)
+    return float(np.abs(estimate - data.null_correlation)[pairs].mean())
+
+
+def rmse(mean: NDArray[np.float64], data: Data) -> float:
+    return float(np.sqrt(np.mean((mean - data.effects) ** 2)))
+
+
+def cached_mashr(scenario: Scenario, seed: int, rscript: str, cache: Path | None) -> MashrFit:
+    if cache is None:
+        return run_mashr(rscript, draw(scenario, seed))
+    path = cache / f"{'_'.join(map(str, vars(scenario).values()))}_{seed}.pickle"
+    if not path.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(run_mashr(rscript, draw(scenario, seed))))
+    return pickle.loads(path.read_bytes())
+
+
+def pleiotropy_row(scenario: Scenario, arguments: argparse.Namespace) -> str:
+    own, paired = [], []
+    for seed in range(arguments.seeds):
+        data = draw(scenario, seed)
+        result = fit(data.beta, data.se)
+        error = correlation_error(result.null_correlation, data)
+        own.append((false_share(result.calls(), data), error, result.inflation.mean()))
+        # mashr takes minutes on twenty traits.
+        if arguments.rscript and seed < (2 if scenario.n_traits > 5 else 5):
+            peer = cached_mashr(scenario, seed, arguments.rscript, arguments.cache)
+            paired.append(
+                (
+                    false_share(q_values(two_sign_error(peer.lfsr)) <= 0.05, data),
+                    true_at_five_percent(result.lfsr, data),
+                    true_at_five_percent(peer.lfsr, data),
+                    rmse(result.mean, data) / rmse(peer.mean, data),
+                )
+            )
+    row = "{:.3f} | {:.3f} | {:.2f}".format(*np.mean(own, axis=0))
+    if paired:
+        row += " | {:.3f} | {:.0f} | {:.0f} | {:.3f}".format(*np.mean(paired, axis=0))
+    return row
+
+
+def null_row(scenario: Scenario, arguments: argparse.Namespace) -> str:
+    rows = []
+    for seed in range(arguments.seeds):
+        data = draw(scenario, seed)
+        result = fit(data.beta, data.se)
+        error = correlation_error(result.null_correlation, data)
+        rows.append((result.calls().sum(), error, result.inflation.mean()))
+    return "{:.1f} | {:.3f} | {:.2f}".format(*np.mean(rows, axis=0))
+
+
+def held_out_row(scenario: Scenario, arguments: argparse.Namespace) -> str:
+    from bmix_core import score
+
+    train, test = draw(scenario, 0), draw(scenario, 1)
+    learned, fixed = (
+        score(fit(train.beta, train.se, learn_patterns=learn).model, test.beta, test.se).loglik
+        for learn in (True, False)
+    )
+    return f"{learned - fixed:+.0f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--traits", type=int, nargs="+", default=TRAIT_COUNTS)
+    parser.add_argument("--rscript", help="an Rscript that has mashr; without it, bmix alone")
+    parser.add_argument("--cache", type=Path, help="keep mashr's answers here between runs")
+    arguments = parser.parse_args()
+    noise = ["Error in null correlation", "Inflation"]
+    peer = ["mashr FDP", "True at 5%", "mashr true at 5%", "RMSE ratio"]
+    tables = [
+        (WITH_PLEIOTROPY, pleiotropy_row, ["FDP", *noise, *(peer if arguments.rscript else [])]),
+        (WITHOUT_PLEIOTROPY, null_row, ["Calls per run", *noise]),
+        ({"normal effects": Scenario()}, held_out_row, ["Held-out gain from learned patterns"]),
+    ]
+    for scenarios, row, columns in tables:
+        print(f"\n| Scenario | Traits | {' | '.join(columns)} |\n{'|---' * (len(columns) + 2)}|")
+        for name, scenario in scenarios.items():
+            for n_traits in arguments.traits:
+                cells = row(replace(scenario, n_traits=n_traits), arguments)
+                print(f"| {name} | {n_traits} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
