@@ -12,7 +12,7 @@ from scipy import special
 
 from bmix_core.common import Floats, Ints
 from bmix_core.model.evidence import Evidence, Measurements
-from bmix_core.model.gradient import scatter, summed_precision
+from bmix_core.model.gradient import covariance_gradient, summed_precision
 from bmix_core.model.likelihood import log_bayes_factors, to_relative
 from bmix_core.model.patterns import RESOLUTION
 from bmix_core.model.posterior import ComponentPosterior, Mixture, precision_readout
@@ -120,14 +120,14 @@ class _StrongMixture:
     def _update(self, cluster: _Cluster, posterior: ComponentPosterior, shares: Floats) -> _Cluster:
         size = float(shares.sum())
         weights = shares / size
-        sums = scatter(self.evidence, weights, posterior)
-        inverse = np.linalg.pinv(sums.expected, rcond=1e-9, hermitian=True)
+        gradient, mean_information = covariance_gradient(self.evidence, weights, [posterior])
+        inverse = np.linalg.pinv(mean_information, rcond=1e-9, hermitian=True)
         # Unequal errors add curvature that the mean information misses; shorten the step by it.
         information = np.einsum("rrn->rn", self.evidence.precision).copy()
         information[posterior.outputs] -= posterior.variance
         information = np.broadcast_to(information, self.evidence.score.shape)
         unevenness = (information**2 @ weights + 1e-18) / ((information @ weights) ** 2 + 1e-18)
-        step = 2 * inverse @ sums.gradient @ inverse / min(unevenness.mean(), 10)
+        step = 2 * inverse @ gradient @ inverse / min(unevenness.mean(), 10)
         precision = summed_precision(self.evidence, weights)
         return _Cluster(_truncate(cluster.covariance + step, precision, size), size, precision)
 

@@ -6,6 +6,7 @@ Arrays here put variants last, so that every operation runs along contiguous mem
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -63,6 +64,10 @@ class Measurements:
         data = self.observations
         return not data.has_missing and (self.effect_scale == "z" or not data.se_varies)
 
+    @cached_property
+    def _complete_precision(self) -> tuple[Floats, Floats]:
+        return _observed_precision(self.noise, np.ones((len(self.noise), 1), dtype=bool))
+
     def take(self, rows: Ints | slice) -> "Measurements":
         return replace(self, observations=self.observations.take(rows))
 
@@ -70,9 +75,11 @@ class Measurements:
         se = np.ascontiguousarray(self.observations.se[rows].T)
         z = np.ascontiguousarray(self.observations.beta[rows].T) / se
         observed = ~np.isnan(se)
-        if not observed.all():
+        if observed.all():
+            precision, log_det = self._complete_precision
+        else:
             z, se = np.where(observed, z, 0.0), np.where(observed, se, 1.0)
-        precision, log_det = _observed_precision(self.noise, observed)
+            precision, log_det = _observed_precision(self.noise, observed)
         score = multiply(precision, z)
         chi_square = np.einsum("rn,rn->n", z, score)
         log_det = log_det + 2 * np.log(se).sum(axis=0)
@@ -114,8 +121,6 @@ def multiply(matrices: Floats, vectors: Floats) -> Floats:
 
 def _observed_precision(noise: Floats, observed: Bools) -> tuple[Floats, Floats]:
     """Invert the noise over each variant's observed traits, once per distinct set of them."""
-    if observed.all():
-        return np.linalg.inv(noise)[:, :, None], np.array([np.linalg.slogdet(noise)[1]])
     packed = np.ascontiguousarray(np.packbits(observed, axis=0).T)
     keys = packed.ravel() if packed.shape[1] == 1 else packed.view(f"S{packed.shape[1]}").ravel()
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)

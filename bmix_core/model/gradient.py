@@ -4,7 +4,7 @@ If a variant's estimates have covariance S under a component, the gradient in S 
 (aa' − S⁻¹) / 2, where a = score − precision·mean and S⁻¹ = precision − precision·cov·precision.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,32 +13,29 @@ from bmix_core.model.evidence import Evidence
 from bmix_core.model.posterior import ComponentPosterior
 
 
-@dataclass(frozen=True, eq=False)
-class Scatter:
-    """Weighted sums over variants, each (traits, traits)."""
-
-    observed: Floats
-    """Σ aa'"""
-    expected: Floats
-    """Σ S⁻¹"""
-
-    @property
-    def gradient(self) -> Floats:
-        return (self.observed - self.expected) / 2
-
-
 def summed_precision(evidence: Evidence, weights: Floats) -> Floats:
     if evidence.precision.shape[-1] == 1:
         return evidence.precision[:, :, 0] * weights.sum()
     return evidence.precision @ weights
 
 
-def scatter(evidence: Evidence, weights: Floats, component: ComponentPosterior | None) -> Scatter:
-    """For one component, read out by `precision_readout`; None stands for the null."""
-    residual, expected = evidence.score, summed_precision(evidence, weights)
-    if component is not None:
-        residual = residual.copy()
-        residual[component.outputs] -= component.mean
-        moved = np.arange(len(expected))[component.outputs]
-        expected[np.ix_(moved, moved)] -= component.summed_covariance(weights)
-    return Scatter((residual * weights) @ residual.T, expected)
+def covariance_gradient(
+    evidence: Evidence, weights: Floats, components: Iterable[ComponentPosterior]
+) -> tuple[Floats, Floats]:
+    """The gradient and the mean S⁻¹, each summed over variants with `weights`.
+
+    `components` are the non-null parts of the posterior, read out by `precision_readout`.
+    """
+    mean = np.zeros_like(evidence.score)
+    information = summed_precision(evidence, weights)
+    outer = (evidence.score * weights) @ evidence.score.T
+    for component in components:
+        moved = np.arange(len(mean))[component.outputs]
+        square = np.ix_(moved, moved)
+        share, centre = weights * component.probability, component.mean
+        weighted = centre * share
+        mean[component.outputs] += weighted
+        outer[square] += weighted @ centre.T
+        information[square] -= component.summed_covariance(share)
+    cross = mean @ evidence.score.T
+    return (outer - cross - cross.T - information) / 2, information

@@ -5,7 +5,7 @@ from scipy import special
 
 from bmix_core.model.observations import Observations
 
-_ROWS_CHECKED = 200_000
+_ROWS_CHECKED = 20_000
 
 
 def has_only_hits(observations: Observations) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from bmix_core.common import Floats
 from bmix_core.model.evidence import Measurements
-from bmix_core.model.gradient import scatter
+from bmix_core.model.gradient import covariance_gradient
 from bmix_core.model.likelihood import likelihoods, variant_blocks
 from bmix_core.model.posterior import Mixture, precision_readout
 from bmix_core.model.prior import Prior
@@ -37,7 +37,7 @@ class Noise:
 def rough_noise(sample: Sample) -> Noise:
     """A start: the covariance of the z-scores, with outlying variants weighted down smoothly.
 
-    Weights exp(−γχ²/2) shrink a normal's covariance by exactly 1 + γ, which is undone.
+    Weights exp(−gamma·χ²/2) shrink a normal's covariance by exactly 1 + gamma, which is undone.
     """
     observed = ~np.isnan(sample.observations.se)
     z = np.where(observed, sample.observations.z, 0.0)
@@ -115,10 +115,7 @@ class _Profile:
         def block_gradient(rows: slice) -> Floats:
             evidence, counts = measurements.evidence(rows)[0], self.counts[rows]
             mixture = Mixture(evidence, fitted, precision_readout(evidence))
-            total = scatter(evidence, counts * mixture.probabilities[0], None).gradient
-            for component in mixture.components():
-                total += scatter(evidence, counts * component.probability, component).gradient
-            return total
+            return covariance_gradient(evidence, counts, mixture.components())[0]
 
         work = variant_blocks(measurements, 8 + 2 * len(noise))
         inverse = np.linalg.inv(noise)

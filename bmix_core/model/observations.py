@@ -42,7 +42,7 @@ class Observations:
     @cached_property
     def se_varies(self) -> bool:
         """Whether any trait's standard error differs between variants."""
-        return bool((np.fmax.reduce(self.se) > np.fmin.reduce(self.se)).any())
+        return any(np.fmax.reduce(column) > np.fmin.reduce(column) for column in self.se.T)
 
     @cached_property
     def has_missing(self) -> bool:
@@ -149,7 +149,7 @@ def _t_to_normal_ratio(t: Floats, df: Floats) -> Floats:
     away = t > 1e-4
     t, df, log_beta = t[away], df[away], log_beta[away]
     tail = special.stdtr(df, -t)
-    # The first term of the incomplete beta function's continued fraction, where the tail underflows.
+    # Where the tail underflows: the first term of the incomplete beta's continued fraction.
     x = df / (df + t**2)
     far_log_tail = (
         special.xlogy(df / 2, x)

@@ -43,9 +43,9 @@ class ComponentPosterior:
     def summed_covariance(self, weights: Floats) -> Floats:
         """The weighted sum of the variants' covariances, (outputs, outputs)."""
         if self.basis.shape[-1] == 1:
-            basis = self.basis[:, :, 0]
-            variance = np.broadcast_to(self.coordinate_variance, self.coordinate_mean.shape)
-            return (basis * (variance @ weights)) @ basis.T
+            basis, variance = self.basis[:, :, 0], self.coordinate_variance
+            total = variance[:, 0] * weights.sum() if variance.shape[1] == 1 else variance @ weights
+            return (basis * total) @ basis.T
         root = self.basis * np.sqrt(self.coordinate_variance * weights)
         root = root.reshape(len(root), self.coordinate_mean.size)
         return root @ root.T

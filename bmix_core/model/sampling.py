@@ -41,7 +41,7 @@ class Sample:
 
         Half the places go by count, and the rest favour rare strong variants, the strongest being
         kept for certain. Taking evenly spaced variants in order of strength adds little noise, and
-        makes the choice independent of row order, units and signs. `offset` in [0, 1) picks the draw.
+        makes the choice independent of row order, units and signs. `offset` picks the draw.
         """
         if len(self) <= size:
             return self

@@ -1,4 +1,4 @@
-"""Mixture weights by maximum likelihood: a convex problem, solved by Newton steps on a working set."""
+"""Maximum-likelihood weights: a convex problem, solved by Newton steps on a working set."""
 
 from dataclasses import dataclass
 

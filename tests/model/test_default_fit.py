@@ -119,8 +119,8 @@ def test_top_hits_are_refused_until_a_way_forward_is_chosen(n_traits):
     stated = fit(data.beta[hits], null_correlation="none")
     assert any("these variants only" in note for note in stated.notes)
     informed = fit(data.beta[hits], background=(data.beta[:2000], None))
-    # The first two patterns are "no effect" and "too small to tell"; the truth is 0.8.
-    assert informed.model.pattern_weights[:2].sum() > 0.7 > stated.model.pattern_weights[:2].sum()
+    # The background is 80% null; the hits are not.
+    assert informed.model.prior.null_weight > 0.5 and stated.model.prior.null_weight < 0.1
 
 
 @pytest.mark.parametrize("n_traits", [2, 6])
