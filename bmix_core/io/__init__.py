@@ -1,0 +1,1 @@
+"""Files in and out: association formats, allele alignment, genotypes and results."""

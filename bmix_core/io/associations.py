@@ -1,0 +1,200 @@
+"""From association files to one aligned table of effects and standard errors."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from bmix_core.common import Floats, Progress, no_progress
+from bmix_core.errors import InputError
+from bmix_core.io.blocks import Block, FileReport
+from bmix_core.io.choices import choices_by_file
+from bmix_core.io.containers import open_table
+from bmix_core.io.duplicates import drop_duplicates
+from bmix_core.io.joining import join
+from bmix_core.io.layouts import MATRIX, understand
+from bmix_core.io.matrices import check_z_scores, combine_matrices
+from bmix_core.io.molecular import settle_molecular_traits
+from bmix_core.io.reading import FileContents, FileReader, check_trait_count
+from bmix_core.io.sources import DEFAULT_LIMITS, Limits, Source, trait_names
+from bmix_core.io.table import ColumnsInDoubt
+
+__all__ = ["Associations", "ColumnsInDoubt", "FileReport", "Limits", "Source", "read_associations"]
+
+
+@dataclass(frozen=True)
+class Associations:
+    """Aligned results. `beta` and `se` are (variants, traits), NaN together where missing.
+
+    `variants` has `variant` and, when known, `molecular_trait`, `chrom`, `pos`, `effect_allele`
+    and `other_allele`. `dropped` has the `file`, `line`, `variant` and `reason` of every unused
+    row. `z_only` says that every `se` is 1. `degrees_of_freedom` has one entry for each trait,
+    infinite where beta/se is normal; it is None if that holds for all of them.
+    """
+
+    traits: tuple[str, ...]
+    variants: pl.DataFrame
+    beta: Floats
+    se: Floats
+    z_only: bool
+    degrees_of_freedom: Floats | None
+    dropped: pl.DataFrame
+    files: tuple[FileReport, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def coverage(self) -> dict[str, int]:
+        """How many variants have a result for each trait."""
+        counts = np.count_nonzero(~np.isnan(self.beta), axis=0)
+        return dict(zip(self.traits, counts.tolist(), strict=True))
+
+
+def read_associations(
+    sources: Sequence[Source | Path | str],
+    *,
+    columns: Mapping[str, str] | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    progress: Progress = no_progress,
+) -> Associations:
+    """Read, join and align one table of several traits, or one file for each trait.
+
+    `columns` maps a role (`beta`), or a role in one file (`ldl.tsv:beta`), to a column name.
+    Raises `ColumnsInDoubt` where such a choice is needed, and `InputError` for other bad input.
+    """
+    files = [source if isinstance(source, Source) else Source(source) for source in sources]
+    if not files:
+        raise InputError("No input was given. Give a wide table, or one file for each trait.")
+    check_trait_count("The input", len(files), limits)
+    # Every header is understood before the long work of reading any body.
+    tables = [open_table(source, limits) for source in files]
+    names = trait_names(files)
+    choices = choices_by_file(tables, names, columns or {})
+    readers = [
+        FileReader(table, understand(table, chosen, joined=len(files) > 1), name, chosen, limits)
+        for table, name, chosen in zip(tables, names, choices, strict=True)
+    ]
+    is_pair = _is_matrix_pair(readers)
+    contents = _read_all(readers, is_pair, limits, progress)
+    blocks = [block for content in contents for block in content.blocks]
+
+    progress("Joining and aligning variants", 0.0)
+    settle_molecular_traits(blocks, chosen=any("molecular_trait" in c for c in choices))
+    for block in blocks:
+        drop_duplicates(block)
+        _require_rows(block)
+    if is_pair:
+        blocks = [combine_matrices(tables, blocks)]
+    elif readers[0].layout.name == MATRIX:
+        check_z_scores(tables[0], blocks[0])
+    traits = tuple(trait for block in blocks for trait in block.traits)
+    joined = join(blocks)
+    progress("Joining and aligning variants", 1.0)
+
+    z_scores = set() if is_pair else {trait for content in contents for trait in content.z_scores}
+    freedom = {t: value for content in contents for t, value in content.degrees_of_freedom.items()}
+    reports = tuple(content.ledger.report for content in contents)
+    return Associations(
+        traits=traits,
+        variants=joined.variants,
+        beta=joined.beta,
+        se=joined.se,
+        z_only=z_scores == set(traits),
+        degrees_of_freedom=np.array([freedom.get(t, np.inf) for t in traits]) if freedom else None,
+        dropped=pl.concat([content.ledger.frame() for content in contents]),
+        files=reports,
+        notes=(
+            *(f"{report.name}: {note}" for report in reports for note in _file_notes(report)),
+            *_trait_notes(traits, joined.beta, z_scores, freedom),
+        ),
+    )
+
+
+def _is_matrix_pair(readers: Sequence[FileReader]) -> bool:
+    matrices = [reader.table for reader in readers if reader.layout.name == MATRIX]
+    if matrices and len(readers) > 1 and not len(matrices) == len(readers) == 2:
+        cause = "no column is named like an effect, an odds ratio or a z-score."
+        raise ColumnsInDoubt(matrices[0], cause, ["beta", "se"], {})
+    return len(matrices) == 2
+
+
+def _read_all(
+    readers: Sequence[FileReader], is_pair: bool, limits: Limits, progress: Progress
+) -> list[FileContents]:
+    contents: list[FileContents] = []
+    owners: dict[str, str] = {}
+    for done, reader in enumerate(readers):
+
+        def overall(step: str, fraction: float, done: int = done) -> None:
+            progress(step, (done + fraction) / len(readers))
+
+        contents.append(reader.read(overall))
+        report = contents[-1].ledger.report
+        for trait in () if is_pair else report.traits:
+            if trait in owners:
+                raise InputError(
+                    f"{owners[trait]} and {report.name} both give a trait named {trait}. "
+                    "Name each file, as in NAME=FILE, or rename the columns."
+                )
+            owners[trait] = report.name
+        check_trait_count("The input", len(owners), limits)
+    return contents
+
+
+def _require_rows(block: Block) -> None:
+    empty = [
+        t for t, column in zip(block.traits, block.beta.T, strict=True) if np.isnan(column).all()
+    ]
+    if block.rows.is_empty():
+        raise InputError(
+            f"{block.report.name}: every variant has several rows with different values. If they "
+            "are traits or genes, use --columns trait=COLUMN or molecular_trait=COLUMN."
+        )
+    if empty:
+        raise InputError(
+            f"{block.report.name}: {empty[0]} has no row with both an effect and a positive "
+            "standard error. Check its columns, or remove them."
+        )
+
+
+def _file_notes(report: FileReport) -> list[str]:
+    notes = [*report.assumptions, *report.warnings]
+    if report.n_invalid_se:
+        notes.append(
+            f"{report.n_invalid_se:,} effects were treated as missing because the standard error "
+            "is absent, zero, negative or not finite."
+        )
+    if report.n_recovered_se:
+        notes.append(
+            f"{report.n_recovered_se:,} standard errors were recovered from the test statistic, "
+            "the confidence interval or P."
+        )
+    if report.n_p_disagreeing:
+        notes.append(
+            f"beta/se disagrees with P in {report.n_p_disagreeing:,} of {report.n_p_checked:,} "
+            "results, and beta/se was used. Rounding and Firth or saddle-point corrections "
+            "explain a few; if there are many, check the columns."
+        )
+    return notes
+
+
+def _trait_notes(
+    traits: tuple[str, ...], beta: Floats, z_scores: set[str], freedom: dict[str, float]
+) -> list[str]:
+    notes = []
+    n_complete = len(beta) - int(np.isnan(beta).any(axis=1).sum())
+    if n_complete < len(beta):
+        notes.append(
+            f"{n_complete:,} of {len(beta):,} variants have results for every trait. "
+            "The others are kept, with the absent traits as missing."
+        )
+    if z_scores:
+        which = "The traits" if len(z_scores) == len(traits) else ", ".join(sorted(z_scores))
+        notes.append(f"{which}: only z-scores are given, so effects are in standard errors.")
+    if freedom:
+        listed = ", ".join(f"{trait} {value:.0f}" for trait, value in freedom.items())
+        notes.append(
+            f"P shows that beta/se follows a t distribution. Degrees of freedom: {listed}."
+        )
+    return notes

@@ -1,0 +1,129 @@
+"""Which variant a row is about: its ID, position and alleles, in one spelling."""
+
+import numpy as np
+import polars as pl
+
+from bmix_core.io.cells import categories, counts, labels, numbers
+from bmix_core.io.layouts import Layout
+from bmix_core.io.table import LINE
+from bmix_core.io.wide import Roles
+
+SCHEMA = {
+    "variant": pl.String,
+    "molecular_trait": pl.Categorical(),
+    "chrom": pl.Categorical(),
+    "pos": pl.UInt32,
+    "effect_allele": pl.Categorical(),
+    "other_allele": pl.Categorical(),
+    "frequency": pl.Float32,
+}
+_POSITIONAL = r"(?i)^(?:chr\w+?[:_]\d|(?:\d\d?|[XYM]|MT|XY)(?::\d|_\d+_[ACGT]))"
+_ID_PARTS = (
+    r"^(?<chrom>[^:_]+)[:_](?<pos>\d+)"
+    r"(?:[:_](?<ref>[ACGTacgt]+)[:_/](?<alt>[ACGTacgt]+))?(?:$|[:_])"
+)
+
+
+def identify(frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """`line` and those columns of `SCHEMA` that the file gives, plus `trait` in a long table."""
+    roles = layout.shared
+    columns = {"line": frame[LINE]}
+    if "variant" in roles:
+        columns["variant"] = _ids(frame, roles)
+    if "molecular_trait" in roles:
+        columns["molecular_trait"] = categories(frame[roles["molecular_trait"]], labels)
+    if "trait" in roles:
+        columns["trait"] = categories(frame[roles["trait"]], lambda cells: cells.str.strip_chars())
+    if "pos" in roles:
+        columns |= _site(frame[roles["chrom"]], frame[roles["pos"]])
+    columns |= alleles(frame, _first_frequency(layout) | roles)
+    if "variant" in roles and ("pos" not in roles or layout.alleles_in_id):
+        second = labels(frame[roles["second_id"]]) if "second_id" in roles else None
+        columns = _from_ids([columns["variant"], second], layout.alleles_in_id) | columns
+    return pl.DataFrame(columns)
+
+
+def alleles(frame: pl.DataFrame, roles: Roles) -> dict[str, pl.Series]:
+    """The effect allele, the other allele and the former's frequency, where given."""
+    if "effect_allele" not in roles:
+        return {}
+    found = {
+        role: categories(frame[roles[role]], _tidy_alleles)
+        for role in ("effect_allele", "other_allele", "ref", "alt")
+        if role in roles
+    }
+    ref, alt = found.pop("ref", None), found.pop("alt", None)
+    if "other_allele" not in found and ref is not None and alt is not None:
+        found["other_allele"] = alt.zip_with(ref.eq_missing(found["effect_allele"]), ref)
+    if "frequency" in roles:
+        frequency = numbers(frame[roles["frequency"]])
+        frequency[~((frequency >= 0) & (frequency <= 1))] = np.nan
+        found["frequency"] = pl.Series(frequency.astype(np.float32))
+    return found
+
+
+def tidy_chromosomes(cells: pl.Series) -> pl.Series:
+    """`chr1`, `01` and `1.0` all become `1`."""
+    names = labels(cells).str.replace(r"(?i)^chr(om(osome)?)?[ _]?", "")
+    names = names.str.replace(r"^0*(\d+)([.,]0+)?$", "$1")
+    sex = {name.lower(): name for name in ("X", "Y", "XY", "MT")}
+    return names.replace({**sex, "M": "MT", "m": "MT", "0": None, "": None})
+
+
+def positional_ids(rows: pl.DataFrame) -> pl.Series:
+    """Each row's ID or, where it has none, `chrom:pos` with the alleles in alphabetical order."""
+    if not rows["variant"].has_nulls():
+        return rows["variant"]
+    parts = [pl.col("chrom"), pl.col("pos"), *sorted_alleles()]
+    made = pl.when(pl.col("pos").is_not_null()).then(
+        pl.concat_str(parts, separator=":", ignore_nulls=True)
+    )
+    return rows.select(pl.coalesce("variant", made)).to_series()
+
+
+def sorted_alleles() -> list[pl.Expr]:
+    """The pair in an order that does not depend on which is the effect allele."""
+    pair = [pl.col(role).cast(pl.String) for role in ("effect_allele", "other_allele")]
+    return [pl.min_horizontal(pair).alias("low"), pl.max_horizontal(pair).alias("high")]
+
+
+def _first_frequency(layout: Layout) -> Roles:
+    own = next(iter(layout.traits.values()))
+    is_shared = "frequency" in own and "effect_allele" not in own
+    return {"frequency": own["frequency"]} if is_shared else {}
+
+
+def _ids(frame: pl.DataFrame, roles: Roles) -> pl.Series:
+    ids = labels(frame[roles["variant"]])
+    if "second_id" in roles and ids.has_nulls():
+        ids = ids.fill_null(labels(frame[roles["second_id"]]))
+    if ids.str.contains_any([",rs", ";rs", "RS", "Rs"]).any():
+        ids = ids.str.replace(r"(?i)^rs(\d+)([,;]rs\d+)*$", "rs$1")
+    # IDs longer than 12 bytes still point into the piece of text that they were cut from.
+    return pl.select(pl.concat_str(ids, pl.lit(""))).to_series()
+
+
+def _tidy_alleles(cells: pl.Series) -> pl.Series:
+    # R and spreadsheets read a column of T as logical; PLINK writes 0 for an unseen allele.
+    return labels(cells).str.to_uppercase().replace({"TRUE": "T", "0": None, "?": None})
+
+
+def _site(chrom: pl.Series, pos: pl.Series) -> dict[str, pl.Series]:
+    chrom = categories(chrom, tidy_chromosomes)
+    position = counts(pos)
+    position[~(position >= 1) | chrom.is_null().to_numpy()] = np.nan
+    return {"chrom": chrom, "pos": pl.Series(position).cast(pl.UInt32, strict=False)}
+
+
+def _from_ids(candidates: list[pl.Series | None], with_alleles: bool) -> dict[str, pl.Series]:
+    """Positions, and alleles if the format puts them there, from IDs like `chr1_13550_G_A`."""
+    for ids in candidates:
+        if ids is None or not (positional := ids.str.contains(_POSITIONAL)).any():
+            continue
+        parts = ids.set(~positional.fill_null(False), None).str.extract_groups(_ID_PARTS)
+        fields = parts.struct.unnest()
+        found = _site(fields["chrom"], fields["pos"])
+        if with_alleles:
+            found |= alleles(fields, {"effect_allele": "alt", "other_allele": "ref"})
+        return found
+    return {}

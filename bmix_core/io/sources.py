@@ -1,0 +1,121 @@
+"""What to read: files or uploads, their trait names, column choices and size limits."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from bmix_core.errors import InputError
+
+_EXTENSIONS = re.compile(
+    r"(\.(b?gz|tsv|csv|txt|tab|tbl|dat|out|parquet|pq|xlsx|vcf|h|ma|sumstats|regenie|saige|stats"
+    r"|fastgwa|fastqtl|allpairs|daner|q?assoc|glm|linear|logistic|hybrid|firth))+$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """The most that one file may hold. `max_traits` also caps all files together."""
+
+    max_bytes: int = 16 * 2**30  # after decompression
+    max_expansion: int = 100  # real tables compress 3- to 20-fold
+    max_line_length: int = 2**20
+    max_rows: int = 50_000_000
+    max_columns: int = 2_000
+    max_traits: int = 100
+
+
+DEFAULT_LIMITS = Limits()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file on disk or, with `data`, an upload whose `path` is only its name."""
+
+    path: Path | str
+    trait: str | None = None
+    data: bytes | None = field(default=None, repr=False)
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def open(self) -> BinaryIO:
+        if self.data is not None:
+            return io.BytesIO(self.data)
+        path = Path(self.path)
+        try:
+            if path.is_file():
+                return path.open("rb")
+            cause = "is a folder or a pipe, not a file" if path.exists() else "does not exist"
+        except OSError as error:
+            cause = f"cannot be opened ({error.strerror})"
+        raise InputError(f"{self} {cause}. Give the path of a readable file.")
+
+
+def parse_sources(arguments: Sequence[str]) -> list[Source]:
+    """Sources from `FILE` and `NAME=FILE`. An existing path wins, even with `=` in it."""
+    sources = []
+    for argument in arguments:
+        trait, equals, path = argument.partition("=")
+        if not equals or Path(argument).exists():
+            sources.append(Source(Path(argument)))
+        elif trait.strip() and path:
+            sources.append(Source(Path(path).expanduser(), trait.strip()))
+        else:
+            raise InputError(f"{argument!r} lacks a name or a file. Write NAME=FILE or FILE.")
+    return sources
+
+
+def parse_columns(values: Sequence[str]) -> dict[str, str]:
+    """Column choices from values like `beta=B,se=S` or, for one file, `LDL:beta=B,se=S`.
+
+    The keys of the result are `role`, or `scope:role` where scope is a file or trait name.
+    """
+    columns = {}
+    for value in values:
+        scope = ""
+        # A comma that does not start another choice is part of a column's name.
+        for choice in re.split(r",(?=[^,=]+=)", value):
+            key, _, column = (part.strip() for part in choice.partition("="))
+            if not key or not column:
+                raise InputError(
+                    f"--columns {value!r} is not a list of ROLE=COLUMN. "
+                    "Write, for example, beta=B,se=S or LDL:beta=B,se=S."
+                )
+            prefix, colon, role = key.rpartition(":")
+            scope = prefix + colon or scope
+            columns[scope + role] = column
+    return columns
+
+
+def default_trait(name: str) -> str:
+    """A trait name from a file name: `mice.HDL.glm.linear.gz` gives `HDL`."""
+    stem = _stem(name)
+    return stem.rpartition(".")[2] if ".glm." in name.lower() else stem
+
+
+def trait_names(sources: Sequence[Source]) -> list[str]:
+    """The trait of each source, if it holds one. Clashing defaults use more of the path."""
+    names = [source.trait or default_trait(source.name) for source in sources]
+    for longer in (
+        lambda source: _stem(source.name),
+        lambda source: f"{Path(source.path).parent.name}_{_stem(source.name)}".lstrip("_"),
+    ):
+        counts = Counter(names)
+        names = [
+            longer(source) if counts[name] > 1 and not source.trait else name
+            for source, name in zip(sources, names, strict=True)
+        ]
+    return names
+
+
+def _stem(name: str) -> str:
+    return _EXTENSIONS.sub("", name) or name

@@ -1,0 +1,89 @@
+"""A table of any file type, as the rest of the reader sees it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from bmix_core.errors import InputError
+from bmix_core.io.sources import Limits, Source
+
+LINE = "\0line"
+ROW_NAMES = "(row names)"
+PREVIEW_ROWS = 200
+TOO_BIG = "Split the file, or keep only the variants and columns that you need."
+
+Batches = Iterator[tuple[pl.DataFrame, float]]
+"""Rows with their `LINE` numbers, and the fraction of the file read so far."""
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Source
+    header: list[str]
+    preview: list[list[str]]
+    batches: Callable[[Sequence[str]], Batches]
+    is_vcf: bool = False
+    remark: str = ""
+
+    def sample(self, column: str) -> list[str]:
+        """The column's first cells."""
+        index = self.header.index(column)
+        return [row[index] for row in self.preview]
+
+
+class ColumnsInDoubt(InputError):
+    """The user must say which column plays which role.
+
+    `roles` are the open questions and `guesses` the best answer for every role that has one.
+    Answer with `columns={f"{error.source}:{role}": column}`.
+    """
+
+    def __init__(
+        self, table: Table, cause: str, roles: Sequence[str], guesses: dict[str, str]
+    ) -> None:
+        self.source, self.header, self.preview = table.source, table.header, table.preview[:8]
+        self.cause, self.roles, self.guesses = cause, tuple(roles), guesses
+        example = ",".join(f"{role}={guesses.get(role, 'COLUMN')}" for role in roles)
+        shown = ", ".join(name[:40] for name in self.header[:30])
+        super().__init__(
+            f"{self.source}: {cause} Name the columns, as in --columns {example}. "
+            f"The header has: {shown}{', ...' if len(self.header) > 30 else ''}."
+        )
+
+
+def unique_names(cells: Sequence[str]) -> list[str]:
+    """Column names from header cells: blanks are filled in and repeats are numbered."""
+    seen: Counter[str] = Counter()
+    names: list[str] = []
+    for index, cell in enumerate(cells):
+        base = " ".join(cell.split()) or (f"(column {index + 1})" if index else ROW_NAMES)
+        name = base
+        while name in seen:
+            seen[base] += 1
+            name = f"{base} ({seen[base]})"
+        seen[name] += 1
+        names.append(name)
+    return names
+
+
+def check_size(
+    source: Source, limits: Limits, *, n_bytes: int = 0, n_rows: int = 0, n_columns: int = 0
+) -> None:
+    for found, most, what in (
+        (n_bytes, limits.max_bytes, "bytes of uncompressed data"),
+        (n_rows, limits.max_rows, "rows"),
+        (n_columns, limits.max_columns, "columns"),
+    ):
+        if found > most:
+            raise InputError(f"{source} holds more than the limit of {most:,} {what}. {TOO_BIG}")
+
+
+def check_expansion(source: Source, limits: Limits, n_bytes: int, n_packed: int) -> None:
+    """Refuse a decompression bomb long before it reaches the size limit."""
+    if n_bytes > max(2**25, limits.max_expansion * n_packed):
+        raise InputError(
+            f"{source} expands past the limit of {limits.max_expansion} times its size, which "
+            "real results do not. Check the file; if it is right, give it uncompressed."
+        )
