@@ -1,6 +1,6 @@
-"""Genotypes as the statistics see them: allele counts that arrive one block of variants at a time."""
+"""Genotypes as the statistics see them: allele counts, one block of variants at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -79,6 +79,10 @@ class GenotypeData:
     covariates: Floats | None = None
     notes: tuple[str, ...] = ()
     unlinked: bool = False
+
+    @property
+    def variant_names(self) -> Sequence[str]:
+        return self.variants if isinstance(self.variants, Sequence) else self.variants["variant"]
 
 
 def tiles(counts: NDArray[Any], dtype: type) -> Iterator[tuple[slice, slice, NDArray[Any]]]:

@@ -89,7 +89,8 @@ class _Design:
         if n_measured < basis.shape[1] + 3:
             raise InputError(
                 f"Trait {data.traits[traits[0]]!r} has {n_measured} measured individuals, too few "
-                f"for a regression with {basis.shape[1] - 1} covariates. Leave it out with --traits."
+                f"for a regression with {basis.shape[1] - 1} covariates. "
+                "Leave it out with --traits."
             )
         for trait in traits:
             values = np.where(rows, data.phenotypes[:, trait] - data.phenotypes[rows, trait][0], 0)

@@ -35,7 +35,7 @@ def _checked(name: str, value: object, low: float, high: float, *, whole: bool =
         if not whole:
             return float(value)
         if isinstance(value, Integral) or float(value).is_integer():
-            return math.floor(value)
+            return int(math.floor(value))  # noqa: RUF046 (NumPy integers become plain ones)
     kind = "a whole number" if whole else "a number"
     raise InputError(f"{name} is {value!r}. Give {kind} from {low:,} to {high:,}.")
 

@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 
 from bmix_core.common import Bools, Floats, Ints, Progress, no_progress
+from bmix_core.model.fit import fit
+from bmix_core.model.genotype_fit import fit_genotypes
 from bmix_core.model.genotypes import GenotypeArray, GenotypeData, Genotypes
-from bmix_core.model.scan import Scan, scan
+from bmix_core.model.prior import Prior, lecture_prior
+from bmix_core.model.result import Result
+from bmix_core.model.scan import Scan, scan, to_correlation
 from bmix_core.parallel import parallel_map
 from bmix_core.simulation import traits
 from bmix_core.simulation.genotypes import SimulatedGenotypes
@@ -39,8 +43,7 @@ class Study:
 
     @property
     def variants(self) -> tuple[str, ...]:
-        names = self.data.variants
-        return names if isinstance(names, tuple) else tuple(names["variant"])
+        return tuple(self.data.variant_names)
 
     @property
     def phenotypes(self) -> Floats:
@@ -68,7 +71,7 @@ class Study:
     def true_weights(self) -> Floats:
         """The probabilities of M0 to M6 that `pattern` follows."""
         patterns = traits.effective_patterns(self.settings)
-        return np.bincount(patterns, self.settings.true_weights, minlength=len(patterns))
+        return self.settings.true_weights @ np.eye(len(patterns))[patterns]
 
 
 def simulate(
@@ -115,6 +118,60 @@ def study_from_effects(
     )
     estimates = scan(replace(data, genotypes=kept), progress=progress)
     return Study(settings, data, estimates, effects, pattern, noise, covariance)
+
+
+def fit_study(
+    study: Study,
+    *,
+    method: str = "joint",
+    prior: Prior | str | None = None,
+    fixed_weights: bool = False,
+    progress: Progress = no_progress,
+) -> Result:
+    """Fit by "joint", "marginal" or "per-trait". The default prior is the lecture's."""
+    if prior is None:
+        prior = lecture_prior(study.settings.effect_variance, n_traits=study.settings.n_traits)
+    return fit_genotypes(
+        study.data,
+        method=method,
+        estimates=study.scan,
+        prior=prior,
+        fixed_weights=fixed_weights,
+        progress=progress,
+    )
+
+
+def ceiling(study: Study) -> Result:
+    """The best any method could do: the true prior and noise, and all other effects known."""
+    from_noise = scan(replace(study.data, phenotypes=study.noise))
+    measured = (~np.isnan(study.noise)).astype(float)
+    se = np.sqrt(study.noise_covariance.diagonal() / from_noise.genotype_squares)
+    result = fit(
+        study.effects + from_noise.beta,
+        se,
+        traits=study.traits,
+        variants=study.variants,
+        prior=_true_prior(study),
+        fixed_weights=True,
+        null_correlation=to_correlation(study.noise_covariance * (measured.T @ measured)),
+    )
+    return replace(result, method="ceiling", notes=())
+
+
+def _true_prior(study: Study) -> Prior:
+    settings = study.settings
+    lecture = lecture_prior(settings.effect_variance, n_traits=settings.n_traits)
+    patterns = {
+        name: true if true.any() else nominal
+        for (name, nominal), true in zip(
+            lecture.patterns.items(), traits.pattern_covariances(settings)[1:], strict=True
+        )
+    }
+    scales, shares = traits.tail_scales(settings)
+    weights = study.true_weights
+    return Prior(patterns, scales).with_weights(
+        np.append(weights[0], np.outer(weights[1:], shares))
+    )
 
 
 def _in_memory_if_small(genotypes: Genotypes) -> Genotypes:

@@ -55,6 +55,17 @@ def draw_effects(settings: SimulationSettings) -> tuple[Ints, Floats]:
     return effective_patterns(settings)[pattern], effects + 0.0
 
 
+def tail_scales(settings: SimulationSettings) -> tuple[Floats, Floats]:
+    """Scales and their shares that write the effects' distribution as a mixture of normals."""
+    df = settings.tail_df
+    if df is None:
+        return np.ones(1), np.ones(1)
+    log_precision = np.linspace(-8, 3, 45) * np.sqrt(2 / df)
+    log_density = df / 2 * (log_precision - np.exp(log_precision))
+    shares = np.exp(log_density - log_density.max())
+    return np.sqrt((df - 2) / df / np.exp(log_precision)), shares / shares.sum()
+
+
 def _square_root(covariance: Floats) -> Floats:
     """The symmetric root: unlike eigenvectors it is unique, so every machine draws the same."""
     values, vectors = np.linalg.eigh(covariance)

@@ -1,0 +1,96 @@
+"""Groups of linked variants that hold a causal one, when the data cannot say which."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bmix_core.common import Bools, Floats, Ints
+from bmix_core.model.joint.linkage import Linkage
+
+COVERAGE = 0.95
+MIN_CORRELATION = 0.5
+_IDENTICAL = 0.9999
+_MIN_LEAD_PROBABILITY = 0.003
+
+
+@dataclass(frozen=True, eq=False)
+class CredibleSet:
+    """Variants of which at least one has an effect. `rows` index the result, likeliest first."""
+
+    rows: Ints
+    coverage: float
+    """The posterior probability that one of them has an effect."""
+    min_correlation: float
+    """The smallest |r| between any two of them."""
+    p_traits: Floats
+    """Per trait, the probability that one of them affects it."""
+    p_shared: float
+    """The probability that one of them affects two or more traits."""
+    p_separate: float
+    """The probability that none does, yet variants at the locus affect different traits."""
+
+
+def independent_sets(probabilities: Floats, touches: Bools) -> list[CredibleSet]:
+    """Unlinked variants make sets of one."""
+    p_effect = probabilities @ touches.any(axis=1)
+    p_traits, p_shared = probabilities @ touches, probabilities @ (touches.sum(axis=1) >= 2)
+    p_effect, p_traits, p_shared = (np.minimum(p, 1) for p in (p_effect, p_traits, p_shared))
+    return [
+        CredibleSet(np.array([row]), p_effect[row], 1.0, p_traits[row], p_shared[row], 0.0)
+        for row in np.flatnonzero(p_effect >= COVERAGE)
+    ]
+
+
+def sampled_sets(draws: NDArray[np.int16], touches: Bools, linkage: Linkage) -> list[CredibleSet]:
+    """Disjoint sets, each grown from the likeliest variant that is not yet in one."""
+    trait_bits = 1 << np.arange(touches.shape[1], dtype=np.int32)
+    affected = (touches @ trait_bits)[np.ascontiguousarray(draws.T)]
+    has_effect = affected > 0
+    p_effect = has_effect.mean(axis=1)
+    is_free = np.ones(len(p_effect), dtype=bool)
+    sets = []
+    for lead in np.argsort(-p_effect, kind="stable")[: (p_effect >= _MIN_LEAD_PROBABILITY).sum()]:
+        if not is_free[lead]:
+            continue
+        locus = np.flatnonzero(np.abs(linkage.correlations(np.array([lead]))[0]) >= MIN_CORRELATION)
+        rows = _grow(lead, locus[is_free[locus]], has_effect, linkage)
+        if rows is None:
+            continue
+        is_free[rows] = False
+        rows = rows[np.argsort(-p_effect[rows], kind="stable")]
+        shared = (np.bitwise_count(affected[rows]) >= 2).any(axis=0)
+        several = np.bitwise_count(np.bitwise_or.reduce(affected[locus])) >= 2
+        in_set = np.bitwise_or.reduce(affected[rows])
+        sets.append(
+            CredibleSet(
+                rows,
+                coverage=float((in_set > 0).mean()),
+                min_correlation=min(1.0, float(np.abs(linkage.correlations(rows)[:, rows]).min())),
+                p_traits=((in_set[:, None] & trait_bits) > 0).mean(axis=0),
+                p_shared=float(shared.mean()),
+                p_separate=float((several & ~shared).mean()),
+            )
+        )
+    return sorted(sets, key=lambda found: found.rows.min())
+
+
+def _grow(lead: int, candidates: Ints, has_effect: Bools, linkage: Linkage) -> Ints | None:
+    """Add the variant that covers most remaining draws, until few remain or none may be added."""
+    allowed_misses = (1 - COVERAGE) * has_effect.shape[1]
+    open_draws = has_effect[candidates]
+    members: list[int] = []
+    twins: list[int] = []
+    newest = lead
+    while candidates.size and (~open_draws.any(axis=0)).sum() <= allowed_misses:
+        members.append(newest)
+        closeness = np.abs(linkage.correlations(np.array([newest]))[0, candidates])
+        twins += candidates[closeness > _IDENTICAL].tolist()
+        missed = ~open_draws[closeness > _IDENTICAL].any(axis=0)
+        if missed.sum() <= allowed_misses:
+            return np.union1d(members, twins)
+        kept = (closeness >= MIN_CORRELATION) & (closeness <= _IDENTICAL)
+        candidates, open_draws = candidates[kept], open_draws[kept][:, missed]
+        if candidates.size:
+            newest = candidates[open_draws.sum(axis=1).argmax()]
+    return None
