@@ -21,10 +21,10 @@ BLUE, ORANGE, GREEN, PINK, VERMILION, SKY = (
     "#D55E00",
     "#6CC3F0",
 )
-_LECTURE_COLOURS = {"M1": BLUE, "M2": ORANGE, "M3": SKY, "M4": GREEN, "M5": PINK, "M6": VERMILION}
-_FURTHER_COLOURS = ("#7F6BD6", "#999933", "#AA4499", "#44BBAA", "#A6761D", "#EE8866")
-_PALETTE = (BLUE, ORANGE, GREEN, PINK, VERMILION, SKY, *_FURTHER_COLOURS)
-_GREYS = {"null": NEUTRAL, "M0": NEUTRAL}
+PALETTE = (
+    *(BLUE, ORANGE, SKY, GREEN, PINK, VERMILION),
+    *("#7F6BD6", "#999933", "#AA4499", "#44BBAA", "#A6761D", "#EE8866"),
+)
 
 METHOD_COLOURS = {
     "per-trait": "#A6761D",
@@ -42,7 +42,7 @@ _TEMPLATE = {
     "layout": {
         "paper_bgcolor": CLEAR,
         "plot_bgcolor": CLEAR,
-        "colorway": _PALETTE,
+        "colorway": PALETTE,
         "xaxis": _AXIS,
         "yaxis": _AXIS,
     }
@@ -52,20 +52,6 @@ _TEMPLATE = {
 def plain(text: object) -> str:
     """Text that Plotly shows as typed: no tags, links, formulas or hover placeholders."""
     return html.escape(str(text), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
-
-
-def pattern_colours(names: Sequence[str]) -> list[str]:
-    """One colour per pattern. The null and the lecture's codes keep theirs in any company."""
-    colours, unnamed = [], 0
-    for name in names:
-        if colour := _GREYS.get(name) or _LECTURE_COLOURS.get(name):
-            colours.append(colour)
-        elif name.startswith("M") and name[1:].isdecimal():
-            colours.append(_FURTHER_COLOURS[(int(name[1:]) - 7) % len(_FURTHER_COLOURS)])
-        else:
-            colours.append(_PALETTE[unnamed % len(_PALETTE)])
-            unnamed += 1
-    return colours
 
 
 def faded(colour: str, opacity: float) -> str:
@@ -81,7 +67,7 @@ def scatter_type(n_points: int) -> str:
 
 def axis(title: str, **options: Any) -> dict[str, Any]:
     """A labelled axis. Pass users' text through `plain` first."""
-    return {"title": {"text": title, "standoff": 8}, **_AXIS, **options}
+    return {"title": {"text": title, "standoff": 12}, **_AXIS, **options}
 
 
 def figure(traces: Sequence[Any], *, height: int = 380, **layout: Any) -> go.Figure:
@@ -92,7 +78,13 @@ def figure(traces: Sequence[Any], *, height: int = 380, **layout: Any) -> go.Fig
         "paper_bgcolor": CLEAR,
         "plot_bgcolor": CLEAR,
         "margin": {"l": 8, "r": 8, "t": 28, "b": 8},
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1.02,
+            "yanchor": "bottom",
+            "itemsizing": "constant",
+        },
         "hovermode": "closest",
         # Dragging would trap a finger that is trying to scroll; the toolbar still zooms.
         "dragmode": False,

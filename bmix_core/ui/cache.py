@@ -5,6 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from bmix_core.ui import limits
 
@@ -29,6 +30,7 @@ class BoundedCache:
         self._budget = budget
         self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
         self._lock = threading.Lock()
+        self._turns: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
         self.bytes_held = 0
 
     def get(self, key: Hashable) -> Any | None:
@@ -39,9 +41,13 @@ class BoundedCache:
             return self._entries[key][0]
 
     def get_or_compute(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        if (value := self.get(key)) is None:
-            value = compute()
-            self._keep(key, value, size_in_bytes(value))
+        """Callers who want the same value at once wait for one computation."""
+        with self._lock:
+            turn = self._turns.setdefault(key, threading.Lock())
+        with turn:
+            if (value := self.get(key)) is None:
+                value = compute()
+                self._keep(key, value, size_in_bytes(value))
         return value
 
     def _keep(self, key: Hashable, value: object, size: int) -> None:

@@ -16,7 +16,13 @@ def bound(key: str, value: Any, store: Callable[[Any], None]) -> dict[str, Any]:
     """Arguments that make a widget show `value` and hand each change to `store`."""
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
-    return {"key": key, "on_change": lambda: store(st.session_state[key])}
+
+    def changed() -> None:
+        new = st.session_state[key]
+        # Stepping leaves values such as 0.30000000000000004, which a link would not reproduce.
+        store(float(f"{new:.12g}") if isinstance(new, float) else new)
+
+    return {"key": key, "on_change": changed}
 
 
 def bounds(number: Number) -> dict[str, Any]:
@@ -29,9 +35,9 @@ def slider(name: str) -> Any:
 
 def number(name: str, **options: Any) -> Any:
     """A typed number. It can be left empty if the setting's default is None."""
-    required = SETTINGS[name].default is not None
+    may_be_empty = SETTINGS[name].default is None
     arguments = _setting(name) | bounds(_format(name, Number)) | options
-    return st.number_input(**arguments, value=None, required=required)
+    return st.number_input(**arguments, value=None if may_be_empty else "min")
 
 
 def choice(name: str, *, without: tuple[str, ...] = (), **options: Any) -> str:
@@ -81,8 +87,30 @@ def number_list(name: str) -> None:
         [numbers.each.write(value) for value in sorted({*setting.default, *state.values()[name]})],
         help=setting.help,
         accept_new_options=True,
+        width=760,
         **bound(name, shown, store),
     )
+
+
+def stepper(name: str, last: int) -> int:
+    """Buttons and a slider that move a setting from 0 to `last`."""
+    step = min(state.values()[name], last)
+    moves = {"Restart": 0, "Back": max(step - 1, 0), "Step": min(step + 1, last), "Finish": last}
+    with st.container(horizontal=True, gap="xsmall", width="content"):
+        for label, target in moves.items():
+            st.button(
+                label,
+                key=f"{name}-{label}",
+                type="primary" if label == "Step" else "secondary",
+                size="small",
+                help=f"Go to {name} {target}.",
+                disabled=target == step,
+                on_click=state.update,
+                args=({name: target},),
+            )
+    if last:
+        st.slider(**_setting(name, step), min_value=0, max_value=last, width=300)
+    return step
 
 
 def trait_pair(traits: tuple[str, ...]) -> tuple[int, int]:

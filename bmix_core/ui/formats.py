@@ -33,11 +33,11 @@ class Number:
             value = math.nan
         if not self.low <= value <= self.high or (whole and not value.is_integer()):
             kind = "a whole number" if whole else "a number"
-            raise ValueError(f"{kind} from {self.low:,} to {self.high:,}")
+            raise ValueError(f"{kind} from {self.low:,.12g} to {self.high:,.12g}")
         return int(value) if whole else value
 
     def write(self, value: float) -> str:
-        return repr(value).removesuffix(".0")
+        return f"{value:.12g}"
 
 
 @dataclass(frozen=True)

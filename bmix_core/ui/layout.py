@@ -1,13 +1,15 @@
 """Pieces that every page is laid out with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from bmix_core.errors import InputError
+from bmix_core.figures.patterns import Style
 from bmix_core.ui.limits import LimitError
 from bmix_core.ui.text import escape
 
@@ -38,13 +40,24 @@ def formula(latex: str) -> None:
     st.latex(latex, width=_PROSE_WIDTH)
 
 
-def swatch(colour: str) -> str:
-    """Markdown for a dot of a pattern's colour."""
-    return f':color[●]{{foreground="{colour}"}}'
+def pattern_label(style: Style) -> str:
+    """Markdown for a pattern's words after a dot of its colour."""
+    return f':color[●]{{foreground="{style.colour}"}} {escape(style.label)}'
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A small table of Markdown cells: names in the first column, numbers in the rest."""
+    alignment = [":--", *["--:"] * (len(header) - 1)]
+    st.markdown("\n".join(f"| {' | '.join(cells)} |" for cells in [header, alignment, *rows]))
 
 
 def chart(figure: go.Figure, *, key: str, **options: Any) -> Any:
     return st.plotly_chart(figure, key=key, config=_CHART_CONFIG, **options)
+
+
+def waiting_room() -> DeltaGenerator:
+    """One fixed place for progress bars, so that what follows does not shift and redraw."""
+    return st.container(gap=None)
 
 
 @contextmanager

@@ -188,6 +188,9 @@ VIEWS = {
         Number(0.0, 1.0, 0.01),
         "Raise it for fewer false calls and more misses. The lecture uses 0.5.",
     ),
+    "iteration": Setting(
+        "Iteration", 0, Number(0, _HUGE, 1), "0 is where the fit starts; the last is its answer."
+    ),
     "fdr": Setting(
         "False discovery rate",
         0.05,

@@ -26,37 +26,34 @@ PAGES = {
 }
 
 _LOGO = Path(__file__).with_name("logo.svg")
-_STYLE = """<style>
-[data-testid="stMainBlockContainer"] { max-width: 1280px; }
-@media (min-width: 768px) { [data-testid="stMainBlockContainer"] { padding-inline: 2.5rem; } }
-.katex-display { overflow-x: auto; overflow-y: hidden; }
-</style>"""
+_STYLE = Path(__file__).with_name("style.css")
 
-_inside_shell = ContextVar("inside_shell", default=False)
+_current_pages: ContextVar[list[st.Page]] = ContextVar("current_pages")
 
 
 def run(folder: Path) -> None:
     """Show the page that the visitor asked for, from the scripts in `folder`."""
     # Community Cloud overrides this option in config.toml.
     st.set_option("client.showErrorDetails", "none")
-    page = st.navigation(_pages(folder), expanded=True)
+    sections = _pages(folder)
+    page = st.navigation(sections, expanded=True)
     if not st.session_state.get("navigation-ready"):
         # On a new server this run began in Streamlit's automatic pages/ mode, where widgets get
         # other identities and so would lose the first click. The call above ended that mode.
         st.session_state["navigation-ready"] = True
         st.rerun()
-    st.set_page_config(f"{page.title} · bmix", _LOGO, layout="wide", initial_sidebar_state=250)
+    st.set_page_config(f"{page.title} · bmix", _LOGO, layout="wide", initial_sidebar_state=260)
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
     link_problems = state.synchronise()
     _sidebar()
     _report(link_problems)
-    token = _inside_shell.set(True)
+    token = _current_pages.set([page for pages in sections.values() for page in pages])
     try:
         with layout.showing_errors():
             page.run()
     finally:
-        _inside_shell.reset(token)
+        _current_pages.reset(token)
 
 
 def enter(script: str) -> None:
@@ -65,9 +62,15 @@ def enter(script: str) -> None:
     A server that has just started runs a linked page alone, skipping app.py. This puts the shell
     back around it.
     """
-    if not _inside_shell.get():
+    if not _current_pages.get(None):
         run(Path(script).parent)
         st.stop()
+
+
+def link_to(url_path: str) -> None:
+    for page in _current_pages.get():
+        if page.url_path == url_path:
+            st.page_link(page)
 
 
 def _pages(folder: Path) -> dict[str, list[st.Page]]:
@@ -89,10 +92,14 @@ def _pages(folder: Path) -> dict[str, list[st.Page]]:
 
 def _sidebar() -> None:
     with st.sidebar.container(horizontal=True, gap="small"):
-        with st.popover("Copy link", icon=":material/link:", help="Share this exact view."):
+        with st.popover(
+            "Copy link", icon=":material/link:", size="small", help="Share this exact view."
+        ):
             st.caption("It carries every setting, and never your own data. Copy it with the icon.")
             st.code(state.current_link(), language=None, wrap_lines=True)
-        st.button("Reset", on_click=state.reset, help="Return every setting to its default.")
+        st.button(
+            "Reset", size="small", on_click=state.reset, help="Return every setting to its default."
+        )
 
 
 def _report(link_problems: list[str]) -> None:

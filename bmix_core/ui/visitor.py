@@ -62,7 +62,13 @@ def store() -> dict[str, Any]:
 
 
 def compute(
-    slot: str, key: Hashable, work: Callable[[Progress], Answer], *, label: str, heavy: bool = True
+    slot: str,
+    key: Hashable,
+    work: Callable[[Progress], Answer],
+    *,
+    label: str,
+    heavy: bool = True,
+    while_waiting: Callable[[], None] = lambda: None,
 ) -> Answer:
     """Queue `work`, show its progress, and return its answer or raise its error.
 
@@ -78,6 +84,7 @@ def compute(
     status = st.empty()
     while not (job.future.cancelled() or wait([job.future], _POLL_SECONDS).done):
         status.progress(job.fraction, escape(_describe(job, label)))
+        while_waiting()
     status.empty()
     if job.is_cancelled:  # The visitor has left, or a newer run has replaced this one.
         st.stop()

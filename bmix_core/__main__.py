@@ -1,0 +1,3 @@
+from bmix_core.cli.main import main
+
+main()

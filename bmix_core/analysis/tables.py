@@ -1,0 +1,100 @@
+"""The tables of an analysis, as they are written and downloaded."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from bmix_core.analysis.findings import Analysis
+from bmix_core.io.result_table import result_table
+from bmix_core.model.labels import pattern_labels
+from bmix_core.model.sharing import difference, pairwise_sharing, posterior_samples
+
+
+def variants_table(analysis: Analysis) -> pl.DataFrame:
+    table = result_table(analysis.variants, analysis.result)
+    if analysis.request.difference:
+        posterior = difference(analysis.result, *analysis.request.difference)
+        name = "_minus_".join(analysis.request.difference)
+        table = table.with_columns(
+            pl.Series(f"{kind}_{name}", values) for kind, values in vars(posterior).items()
+        )
+    if analysis.loci is not None:
+        locus = pl.Series("locus", dtype=pl.UInt32).extend_constant(None, table.height)
+        table = table.with_columns(locus.scatter(analysis.loci.calls, analysis.loci.locus_of_call))
+    return table
+
+
+def loci_table(analysis: Analysis) -> pl.DataFrame:
+    """Each locus, with each trait's own evidence at its lead variant."""
+    assert analysis.loci is not None
+    loci, result = analysis.loci, analysis.result
+    leads = result_table(analysis.variants, result)[loci.leads]
+    kinds = ("beta", "se", "mean", "lfsr")
+    wanted = ["effect_allele", "other_allele", "n_traits", "q_pleiotropy", "best_pattern"]
+    wanted += [f"{kind}_{trait}" for trait in result.traits for kind in kinds]
+    return loci.table.hstack(leads.select(leads[name] for name in wanted if name in leads.columns))
+
+
+def patterns_table(analysis: Analysis) -> pl.DataFrame:
+    result = analysis.result
+    labels = pattern_labels(result.model)
+    return pl.DataFrame(
+        {
+            "pattern": list(labels),
+            "description": list(labels.values()),
+            "weight": result.model.pattern_weights,
+            "mean_posterior": result.pattern_probabilities.mean(axis=0, dtype=float),
+            "n_best": np.bincount(result.best_pattern_index, minlength=len(labels)),
+        }
+    )
+
+
+def groups_table(analysis: Analysis) -> pl.DataFrame:
+    bounds = {"lower": pl.Float64, "upper": pl.Float64}
+    return pl.DataFrame([vars(group) for group in analysis.groups], schema_overrides=bounds)
+
+
+def sharing_table(analysis: Analysis) -> pl.DataFrame:
+    first, second = np.triu_indices(len(analysis.result.traits), 1)
+    traits = pl.Series(analysis.result.traits)
+    return pl.DataFrame(
+        {
+            "trait_1": traits[first],
+            "trait_2": traits[second],
+            "by_sign": pairwise_sharing(analysis.result, by="sign")[first, second],
+            "by_size": pairwise_sharing(analysis.result, by="size")[first, second],
+        }
+    )
+
+
+def samples_table(analysis: Analysis) -> pl.DataFrame:
+    """Posterior draws for the called variants, one row per draw."""
+    rows, n_samples = np.flatnonzero(analysis.calls), analysis.request.samples
+    draws = posterior_samples(analysis.result, n_samples, rows=rows)
+    return analysis.variants[np.repeat(rows, n_samples)].with_columns(
+        pl.Series("sample", np.tile(np.arange(1, n_samples + 1), len(rows))),
+        *(
+            pl.Series(f"effect_{trait}", draws[:, index].ravel())
+            for index, trait in enumerate(analysis.result.traits)
+        ),
+    )
+
+
+def credible_sets_table(analysis: Analysis) -> pl.DataFrame:
+    return pl.DataFrame(analysis.result.credible_set_columns())  # type: ignore[attr-defined]
+
+
+def available_tables(analysis: Analysis) -> dict[str, Callable[[Analysis], pl.DataFrame]]:
+    """The tables that this analysis has, by file name without its suffix, each built on call."""
+    offered: list[tuple[str, Callable[[Analysis], pl.DataFrame], bool]] = [
+        ("variants", variants_table, True),
+        ("patterns", patterns_table, True),
+        ("groups", groups_table, True),
+        ("dropped", lambda analysis: analysis.dropped, True),
+        ("loci", loci_table, analysis.loci is not None),
+        ("sharing", sharing_table, len(analysis.result.traits) > 1),
+        ("credible_sets", credible_sets_table, analysis.result.method == "joint"),
+        ("samples", samples_table, analysis.request.samples > 0),
+    ]
+    return {name: build for name, build, is_there in offered if is_there}

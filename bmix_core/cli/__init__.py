@@ -1,0 +1,1 @@
+"""The `bmix` command. Heavy libraries load only once a command runs."""

@@ -1,0 +1,63 @@
+"""How each pattern is named and coloured, on every page and in the report."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bmix_core.common import Floats
+from bmix_core.figures.theme import NEUTRAL, PALETTE
+from bmix_core.model.fitted import Model
+from bmix_core.model.labels import describe_pattern, pattern_labels
+from bmix_core.model.prior import NULL, TOO_SMALL, lecture_prior
+
+WORDS = "pattern_words"
+"""The key in `Model.settings` for words that replace a pattern's own description."""
+
+_CODE = re.compile(r"M([1-9][0-9]?)")
+_N_LECTURE = 6
+_TOO_SMALL_COLOUR = "#B9B09B"
+
+
+@dataclass(frozen=True)
+class Style:
+    """`label` is raw text: escape it for wherever it is shown."""
+
+    name: str
+    label: str
+    colour: str
+
+
+def model_styles(model: Model) -> list[Style]:
+    """One style for each of a fitted model's `pattern_names`."""
+    return _styles(pattern_labels(model) | model.settings.get(WORDS, {}), model.prior.names)
+
+
+def prior_styles(patterns: Mapping[str, Floats], traits: Sequence[str]) -> list[Style]:
+    """One style for the null and for each named covariance."""
+    words = {name: describe_pattern(matrix, traits) for name, matrix in patterns.items()}
+    return _styles({NULL: "No effect"} | words, list(patterns))
+
+
+def true_styles(traits: Sequence[str]) -> list[Style]:
+    """M0 to M6, the patterns that simulated effects follow."""
+    return prior_styles(lecture_prior(n_traits=len(traits)).patterns, traits)
+
+
+def _styles(words: dict[str, str], names: Sequence[str]) -> list[Style]:
+    coded = all(map(_CODE.fullmatch, names))
+    colours = {name: _colour(name, place) for place, name in enumerate(names)}
+    colours |= {NULL: NEUTRAL, TOO_SMALL: _TOO_SMALL_COLOUR}
+    codes = {NULL: "M0"} | {name: name for name in names} if coded else {}
+    return [
+        Style(name, f"{codes[name]} · {text}" if name in codes else text, colours[name])
+        for name, text in words.items()
+    ]
+
+
+def _colour(name: str, place: int) -> str:
+    """A code keeps its colour when other patterns come and go; other names go by place."""
+    if code := _CODE.fullmatch(name):
+        place = int(code[1]) - 1
+        if place >= _N_LECTURE:
+            place = _N_LECTURE + (place - _N_LECTURE) % (len(PALETTE) - _N_LECTURE)
+    return PALETTE[place % len(PALETTE)]

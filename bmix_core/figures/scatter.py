@@ -1,0 +1,122 @@
+"""Variants on the plane of two traits. Each point's `customdata` is its row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from bmix_core.common import Floats, Ints
+from bmix_core.figures.patterns import Style, model_styles
+from bmix_core.figures.theme import PROBABILITY_SCALE, RULE, axis, figure, plain, scatter_type
+from bmix_core.model.result import Result
+
+MAX_POINTS = 3000
+_MAX_LEGEND = 12
+_OTHER = Style("other", "Other patterns", "#6B5F57")
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """`xy` (points, 2) holds the variants in `rows`; `titles` are the axes' raw text."""
+
+    xy: Floats
+    rows: Ints
+    names: Sequence[str] | None
+    titles: tuple[str, str]
+
+
+def variant_name(names: Sequence[str] | None, row: int) -> str:
+    return f"v{row + 1}" if names is None else str(names[int(row)])
+
+
+def thinned(result: Result, rows: Ints | None = None) -> Ints:
+    """At most `MAX_POINTS` of `rows`: half are the strongest signals, half are spread evenly."""
+    rows = np.arange(len(result)) if rows is None else rows
+    if len(rows) <= MAX_POINTS:
+        return rows
+    half = MAX_POINTS // 2
+    strongest = np.argpartition(-result.log10_bf[rows], half)[:half]
+    return rows[np.union1d(strongest, np.linspace(0, len(rows) - 1, half, dtype=int))]
+
+
+def posterior_scatter(
+    result: Result,
+    *,
+    pair: tuple[int, int] = (0, 1),
+    rows: Ints | None = None,
+    colour: str = "pattern",
+    shrunk: bool = False,
+) -> go.Figure:
+    """Estimates, or posterior means if `shrunk`, coloured by "pattern" or by "pleiotropy".
+
+    Large results are `thinned`. With the same trait twice, estimate is set against posterior mean.
+    """
+    shown = thinned(result, rows)
+    x, y = pair
+    across = result.mean if shrunk and x != y else result.beta
+    up = result.mean if shrunk or x == y else result.beta
+    x_title, y_title = (
+        f"{'Posterior mean' if values is result.mean else 'Estimated'} effect on {result.traits[i]}"
+        for values, i in ((across, x), (up, y))
+    )
+    xy = np.column_stack([across[shown, x], up[shown, y]])
+    points = Points(xy, shown, result.variants, (x_title, y_title))
+    if colour == "pleiotropy":
+        return by_probability(points, result.p_pleiotropy[shown], "P(pleiotropy)")
+    best = result.best_pattern_index
+    styles = model_styles(result.model)
+    counts = np.bincount(best if rows is None else best[rows], minlength=len(styles))
+    return by_pattern(points, best[shown], styles, counts)
+
+
+def by_pattern(points: Points, pattern: Ints, styles: list[Style], counts: Ints) -> go.Figure:
+    """`pattern` holds each point's place in `styles`; the legend shows `counts`."""
+    used = np.flatnonzero(counts)
+    named = np.sort(used[np.argsort(-counts[used], kind="stable")[:_MAX_LEGEND]])
+    groups = [(styles[index], pattern == index, counts[index]) for index in named]
+    if len(named) < len(used):
+        groups.append((_OTHER, ~np.isin(pattern, named), counts.sum() - counts[named].sum()))
+    traces = [
+        _trace(points, np.flatnonzero(members), {"color": style.colour}, plain(style.label))
+        | {"name": f"{plain(style.label)} ({count:,})"}
+        for style, members, count in groups
+    ]
+    return _figure(traces, points, showlegend=True)
+
+
+def by_probability(points: Points, probability: Floats, title: str) -> go.Figure:
+    order = np.argsort(probability)  # The most probable are drawn last, on top.
+    bar = {"orientation": "h", "thickness": 10, "len": 0.7, "x": 0, "xanchor": "left"}
+    marker = {
+        "color": probability[order],
+        "colorscale": PROBABILITY_SCALE,
+        "cmin": 0,
+        "cmax": 1,
+        "colorbar": bar | {"title": {"text": title, "side": "top"}, "tickformat": ".0%"},
+    }
+    return _figure([_trace(points, order, marker, title + " %{marker.color:.1%}")], points)
+
+
+def _trace(points: Points, members: Ints, marker: dict[str, Any], note: str) -> dict[str, Any]:
+    rows = points.rows[members].tolist()
+    return {
+        "type": scatter_type(len(points.rows)),
+        "x": points.xy[members, 0].astype(np.float32),
+        "y": points.xy[members, 1].astype(np.float32),
+        "customdata": np.array(rows, dtype=object),  # Typed arrays come back mangled in a click.
+        "text": np.array([plain(variant_name(points.names, row)) for row in rows], dtype=object),
+        "mode": "markers",
+        "marker": marker | {"size": 7, "opacity": 0.8},
+        "selected": {"marker": {"size": 15, "opacity": 1}},
+        "unselected": {"marker": {"opacity": 0.55}},
+        "hovertemplate": "<b>%{text}</b><br>%{x:.3g}, %{y:.3g}<br>" + note + "<extra></extra>",
+    }
+
+
+def _figure(traces: list[dict[str, Any]], points: Points, **layout: Any) -> go.Figure:
+    x_axis, y_axis = (
+        axis(plain(title), zeroline=True, zerolinecolor=RULE) for title in points.titles
+    )
+    return figure(traces, height=540, xaxis=x_axis, yaxis=y_axis, **layout)

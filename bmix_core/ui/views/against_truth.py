@@ -1,0 +1,146 @@
+"""The views of the Results page: a fit of the simulated study beside its truth."""
+
+import numpy as np
+import streamlit as st
+
+from bmix_core.common import Floats
+from bmix_core.figures.accuracy import confusion_matrix
+from bmix_core.figures.patterns import Style, model_styles, true_styles
+from bmix_core.model.joint.result import JointResult
+from bmix_core.model.result import Result
+from bmix_core.simulation.scoring import confusion, pattern_confusion
+from bmix_core.simulation.study import Study
+from bmix_core.ui import controls, layout, recipes, state
+from bmix_core.ui.views import credible_sets, variants, weights
+
+_SIDES = ("Not pleiotropic", "Pleiotropic")
+_FIRST_SHARED = 3  # M3 to M6 are the pleiotropic patterns.
+
+
+def show_variants(study: Study, result: Result) -> None:
+    cloud, sums = st.columns(2, gap="medium")
+    with cloud:
+        variants.scatter(
+            result, key="posterior-scatter", on_click=lambda row: state.update({"variant": row + 1})
+        )
+    with sums:
+        number = controls.number("variant", placeholder="Click a point", width=180)
+        if number is not None and number > len(result):
+            st.caption(f"There are only {len(result):,} variants, so here is an example.")
+            number = None
+        row = variants.example_row(result) if number is None else number - 1
+        truth = layout.pattern_label(true_styles(study.traits)[study.pattern[row]])
+        st.markdown(
+            f"**{study.variants[row]}** is pleiotropic with probability "
+            f"**{result.p_pleiotropy[row]:.1%}**.  \nTruth: {truth}"
+        )
+        variants.explanation(result, row, key="shrinkage", truth=study.effects[row])
+
+
+def show_accuracy(study: Study, result: Result) -> None:
+    two, seven = st.columns([2, 3], gap="large")
+    with two:
+        layout.section("Pleiotropic or not")
+        counts = confusion(study.is_pleiotropic, result.p_pleiotropy > controls.slider("threshold"))
+        figure = confusion_matrix(
+            counts.matrix, _SIDES, _SIDES, titles=("Call", "Truth"), height=260
+        )
+        layout.chart(figure, key="confusion-2")
+        with st.container(horizontal=True):
+            st.metric("Misclassified", f"{counts.misclassified:.1%}", help="Of all variants.")
+            found = f"{counts.power:.1%}" if counts.n_pleiotropic else "–"
+            st.metric("Found", found, help="Of the truly pleiotropic variants.")
+            false = f"{counts.false_discovery_proportion:.1%}"
+            st.metric("False calls", false, help="Of the variants called pleiotropic.")
+    with seven:
+        layout.section("Pattern by pattern")
+        figure = confusion_matrix(
+            pattern_confusion(study, result),
+            [style.label for style in true_styles(study.traits)],
+            [style.label for style in model_styles(result.model)],
+            titles=("Likeliest pattern", "Truth"),
+            height=420,
+        )
+        layout.chart(figure, key="confusion-7")
+        st.caption(
+            "One variant says little about a correlation, so the shared patterns are mistaken for "
+            "each other. Their total, P(pleiotropy), is far more reliable."
+        )
+
+
+def true_weights(study: Study, styles: list[Style]) -> Floats:
+    """The true weight of each of `styles`, matched by code."""
+    return _reordered(study.true_weights, true_styles(study.traits), styles)
+
+
+def _reordered(values: Floats, given: list[Style], wanted: list[Style]) -> Floats:
+    by_name = {style.name: value for style, value in zip(given, values, strict=True)}
+    return np.array([by_name.get(style.name, 0.0) for style in wanted])
+
+
+def show_weights(study: Study, result: Result) -> None:
+    layout.prose(
+        "**Prior** is the weight set on the Prior page, even when weights are then learned. "
+        "**Posterior** is the pattern's probability averaged over all variants. **True** is the "
+        "weight they were simulated with, and **Difference** is posterior minus true."
+    )
+    prior = recipes.prior(state.values()).build()
+    fitted = model_styles(result.model)
+    # An edited prior may lack some of the true patterns, and hold others.
+    styles = list({style.name: style for style in (*true_styles(study.traits), *fitted)}.values())
+    layout.section("By pattern")
+    weights.comparison(
+        styles,
+        _reordered(weights.posterior_weights(result), fitted, styles),
+        prior=_reordered(prior.pattern_weights, fitted, styles),
+        truth=true_weights(study, styles),
+        key="pattern-weights",
+    )
+    layout.section("By group")
+    weights.comparison(
+        weights.GROUP_STYLES,
+        weights.split(result.p_pleiotropy.mean()),
+        prior=weights.split(prior.component_weights @ (result.model.touches.sum(axis=1) >= 2)),
+        truth=weights.split(study.true_weights[_FIRST_SHARED:].sum()),
+        key="group-weights",
+    )
+
+
+def show_table(study: Study, result: Result) -> None:
+    labels = np.array([style.label for style in true_styles(study.traits)])
+    truth = {"true_pattern": labels[study.pattern]}
+    effects = {f"true_{trait}": study.effects[:, i] for i, trait in enumerate(study.traits)}
+    codes = np.array([f"M{pattern}" for pattern in study.pattern])
+    st.download_button(
+        "Download the table",
+        lambda: (
+            result.to_frame().assign(true_pattern=codes, **effects).to_csv(sep="\t", index=False)
+        ),
+        "variants.tsv",
+        mime="text/tab-separated-values",
+        icon=":material/download:",
+        on_click="ignore",
+        help="Every variant and column at full precision, with the true patterns and effects.",
+    )
+    variants.table(result, extra=truth)
+    st.caption("Click a column's name to sort by it, or hover over it for its meaning.")
+
+
+def show_sets(study: Study, result: Result) -> None:
+    if not isinstance(result, JointResult):
+        st.info("Only the joint method separates linked variants. Choose it above.")
+        return
+    causal = study.effects.any(axis=1)
+    holds = [bool(causal[found.rows].any()) for found in result.credible_sets]
+    credible_sets.show(result, extra={"holds_true_variant": holds})
+    if holds:
+        st.markdown(f"**{sum(holds):,} of the {len(holds):,} sets** hold a truly causal variant.")
+
+
+VIEWS = {
+    "variants": show_variants,
+    "accuracy": show_accuracy,
+    "weights": show_weights,
+    "table": show_table,
+    "sets": show_sets,
+}

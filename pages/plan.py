@@ -1,0 +1,24 @@
+import streamlit as st
+
+from bmix_core.ui import controls, layout, shell, state
+from bmix_core.ui.views import planner
+
+shell.enter(__file__)
+layout.heading(
+    "Plan a study",
+    "How many people do you need? bmix simulates your study several times at each size, with the "
+    "settings of the Simulation and Prior pages, and measures its **power**: true pleiotropy "
+    "calls ÷ truly pleiotropic variants.",
+)
+with st.container(horizontal=True):
+    varied = controls.choice("vary")
+    controls.choice("method")
+    controls.choice("prior-weights")
+controls.number_list(planner.LISTS[varied])
+with st.container(horizontal=True):
+    for name in ("replicates", "target-power", "fdr"):
+        controls.number(name, width=165)
+
+planner.show(state.values())
+st.caption("From the command line, with the lecture's patterns and a 5% false discovery rate:")
+st.code(planner.command(state.values()), "sh", wrap_lines=True)

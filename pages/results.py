@@ -1,0 +1,27 @@
+import streamlit as st
+
+from bmix_core.ui import controls, layout, shell, state, studies
+from bmix_core.ui.text import escape
+from bmix_core.ui.views import against_truth, analysis
+
+shell.enter(__file__)
+layout.heading(
+    "Results",
+    "For each variant, Bayes' rule multiplies every pattern's weight by its Bayes factor: "
+    "$P(c \\mid \\text{data}) \\propto \\pi_c \\, \\text{BF}_c$.",
+)
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    analysis.choices()
+    fdr = controls.number("fdr", width=165)
+with layout.waiting_room():
+    study, result = studies.study(state.values()), studies.result(state.values())
+with st.container():
+    st.markdown(analysis.finding(study, result, fdr))
+    analysis.warn_about_ld(study, result)
+
+hidden = () if study.settings.has_ld else ("sets",)
+view = controls.choice("view", without=hidden, width="stretch", label_visibility="collapsed")
+with st.container(key=f"view-{view}"):
+    against_truth.VIEWS[view](study, result)
+for note in result.notes:
+    st.caption(escape(note))
