@@ -1,0 +1,235 @@
+"""PLINK 1 binary genotypes (.bed, .bim, .fam), alone or with phenotypes and covariates."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from bed_reader import open_bed
+
+from bmix_core.common import Ints
+from bmix_core.errors import InputError
+from bmix_core.io.cells import counts, labels
+from bmix_core.io.identity import tidy_chromosomes
+from bmix_core.io.phenotypes import covariate_columns, phenotype_columns, read_samples
+from bmix_core.io.sources import DEFAULT_LIMITS, Limits, Source
+from bmix_core.model.genotypes import Counts, GenotypeData, block_rows
+from bmix_core.model.joint.fit import check_size
+from bmix_core.model.loci import parse_region
+from bmix_core.parallel import blocks
+
+_MAGIC = b"\x6c\x1b\x01"
+_N_FIELDS = 6
+_RELATEDNESS = (
+    "Individuals are treated as unrelated. Relatedness is not modelled, and population structure "
+    "only through the covariates, so either can produce false associations."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class PlinkGenotypes:
+    """Chosen variants and individuals of a .bed file, read on demand. Counts are of the A1 allele.
+
+    `variants` has `variant`, `chrom`, `pos`, `effect_allele` and `other_allele`; `individuals`
+    has `fid` and `iid`. `variant_rows` and `individual_rows` are their places in the files.
+    """
+
+    path: Path
+    file_shape: tuple[int, int]
+    """(individuals, variants)"""
+    variants: pl.DataFrame
+    individuals: pl.DataFrame
+    variant_rows: Ints
+    individual_rows: Ints
+
+    @property
+    def n_variants(self) -> int:
+        return len(self.variant_rows)
+
+    @property
+    def n_individuals(self) -> int:
+        return len(self.individual_rows)
+
+    @property
+    def blocks(self) -> list[slice]:
+        return blocks(self.n_variants, block_rows(self.n_individuals))
+
+    def read(self, block: slice) -> Counts:
+        return self._bed.read((self.individual_rows, self.variant_rows[block]), dtype="int8").T
+
+    def keep_individuals(self, rows: Ints) -> "PlinkGenotypes":
+        return replace(
+            self, individuals=self.individuals[rows], individual_rows=self.individual_rows[rows]
+        )
+
+    @cached_property
+    def _bed(self) -> open_bed:
+        return open_bed(self.path, *self.file_shape, num_threads=1)
+
+
+def read_plink(prefix: Path | str, *, region: str | None = None) -> PlinkGenotypes:
+    """Open `prefix`.bed, .bim and .fam. `region` is a chromosome, or such as `2:100000-900000`."""
+    bed, bim, fam = _paths(prefix)
+    individuals = _read_fam(fam)
+    n_stored = _count_variants(bed, individuals.height)
+    variants = _read_bim(bim)
+    if variants.height != n_stored:
+        raise InputError(
+            f"{bed} holds {n_stored:,} variants for the individuals of {fam.name}, but {bim.name} "
+            f"lists {variants.height:,}. The three files must come from the same PLINK run."
+        )
+    rows = np.arange(n_stored) if region is None else _rows_in(region, variants, bim)
+    shape = (individuals.height, n_stored)
+    return PlinkGenotypes(bed, shape, variants[rows], individuals, rows, np.arange(shape[0]))
+
+
+def load_genotypes(
+    prefix: Path | str,
+    pheno: Source | Path | str,
+    covar: Source | Path | str | None = None,
+    *,
+    traits: Sequence[str] | None = None,
+    region: str | None = None,
+    method: str = "joint",
+    limits: Limits = DEFAULT_LIMITS,
+) -> GenotypeData:
+    """Data for `fit_genotypes`: the individuals that have a phenotype and every covariate.
+
+    No genotype is read yet, and input too large for `method` is refused here already.
+    """
+    bed, _, fam = _paths(prefix)
+    individuals = _read_fam(fam)
+    trait_table = read_samples(_as_source(pheno), individuals, limits, unnamed="PHENO")
+    covariate_table = covar and read_samples(
+        _as_source(covar), individuals, limits, unnamed="COVAR"
+    )
+    phenotypes = phenotype_columns(
+        trait_table, traits, covariate_table.names if covariate_table else ()
+    )
+    covariates = covariate_columns(covariate_table, phenotypes.names) if covariate_table else None
+
+    has_trait = ~np.isnan(phenotypes.values).all(axis=1)
+    has_covariates = ~np.isnan(covariates.values).any(axis=1) if covariates else has_trait
+    rows = np.flatnonzero(has_trait & has_covariates)
+    usage = (
+        f"{len(rows):,} of {individuals.height:,} genotyped individuals are used: "
+        f"{(~has_trait).sum():,} have no phenotype and {(has_trait & ~has_covariates).sum():,} "
+        "more lack a covariate."
+    )
+    if rows.size == 0:
+        raise InputError(f"{trait_table.source}: {usage} Check the IDs and the missing values.")
+    if method == "joint" and region is None:
+        check_size(_count_variants(bed, individuals.height), len(rows), len(phenotypes.names))
+    genotypes = read_plink(prefix, region=region).keep_individuals(rows)
+    if method == "joint":
+        check_size(genotypes.n_variants, len(rows), len(phenotypes.names))
+    notes = [usage] if len(rows) < individuals.height else []
+    notes += [*phenotypes.notes, *(covariates.notes if covariates else ()), _RELATEDNESS]
+    return GenotypeData(
+        genotypes,
+        phenotypes.values[rows],
+        phenotypes.names,
+        genotypes.variants,
+        covariates.values[rows] if covariates else None,
+        tuple(dict.fromkeys(notes)),
+    )
+
+
+def _as_source(file: Source | Path | str) -> Source:
+    return file if isinstance(file, Source) else Source(Path(file))
+
+
+def _paths(prefix: Path | str) -> tuple[Path, Path, Path]:
+    stem = re.sub(r"\.(bed|bim|fam)$", "", str(prefix))
+    bed, bim, fam = (Path(f"{stem}.{suffix}") for suffix in ("bed", "bim", "fam"))
+    for path in (bed, bim, fam):
+        if not path.is_file():
+            raise InputError(
+                f"{path} does not exist. Give the common start of a .bed, a .bim and a .fam file; "
+                "`plink2 --make-bed` writes them from other formats."
+            )
+    return bed, bim, fam
+
+
+def _count_variants(bed: Path, n_individuals: int) -> int:
+    with Source(bed).open() as raw:
+        if raw.read(len(_MAGIC)) != _MAGIC:
+            raise InputError(
+                f"{bed} is not a PLINK 1 genotype file in variant-major order. "
+                "Write it again with `plink2 --make-bed`."
+            )
+    n_variants, left_over = divmod(bed.stat().st_size - len(_MAGIC), -(-n_individuals // 4))
+    if left_over or n_variants == 0:
+        raise InputError(
+            f"The size of {bed} does not suit the {n_individuals:,} individuals of its .fam file. "
+            "It is truncated, or the files come from different PLINK runs: copy them again."
+        )
+    return n_variants
+
+
+def _read_fields(path: Path) -> pl.DataFrame:
+    """The six blank-separated fields of a .bim or .fam file, with each row's `line`."""
+    with Source(path).open() as raw:
+        lines = raw.read().decode("utf-8-sig", errors="replace").splitlines()
+    fields = pl.col("text").str.extract_all(r"\S+")
+    frame = pl.DataFrame({"text": lines}, {"text": pl.String}).select(fields)
+    frame = frame.with_row_index("line", 1).filter(pl.col("text").list.len() > 0)
+    broken = frame.filter(pl.col("text").list.len() != _N_FIELDS)
+    if broken.height or frame.is_empty():
+        cause = " is empty"
+        if broken.height:
+            cause = (
+                f", line {broken['line'][0]:,}: {len(broken['text'][0])} fields, not {_N_FIELDS}"
+            )
+        raise InputError(f"{path}{cause}. Write it again with `plink2 --make-bed`.")
+    columns = (pl.col("text").list.get(index).alias(str(index)) for index in range(_N_FIELDS))
+    return frame.select("line", *columns)
+
+
+def _read_fam(path: Path) -> pl.DataFrame:
+    individuals = _read_fields(path).select("line", fid="0", iid="1")
+    repeated = individuals.filter(~pl.struct("fid", "iid").is_first_distinct())
+    if repeated.height:
+        raise InputError(
+            f"{path}, line {repeated['line'][0]:,}: individual {repeated['iid'][0][:40]!r} is "
+            "listed twice, so phenotypes cannot be matched. Give each a different ID."
+        )
+    return individuals.drop("line")
+
+
+def _read_bim(path: Path) -> pl.DataFrame:
+    fields = _read_fields(path)
+    position = counts(fields["3"])
+    if np.isnan(position).any():
+        row = int(np.isnan(position).argmax())
+        raise InputError(
+            f"{path}, line {fields['line'][row]:,}: the position {fields['3'][row][:40]!r} is not "
+            "a number. A .bim file has no header, and the position is its fourth field."
+        )
+    chrom = tidy_chromosomes(fields["0"])
+    made_up = pl.concat_str("0", "3", "5", "4", separator=":")
+    return fields.select(
+        variant=pl.coalesce(labels(fields["1"]), made_up),
+        chrom=chrom.cast(pl.Enum(chrom.drop_nulls().unique(maintain_order=True))),
+        pos=pl.Series(np.where(position > 0, position, np.nan)).cast(pl.UInt32, strict=False),
+        effect_allele=pl.col("4").cast(pl.Categorical),
+        other_allele=pl.col("5").cast(pl.Categorical),
+    )
+
+
+def _rows_in(region: str, variants: pl.DataFrame, bim: Path) -> Ints:
+    wanted = parse_region(region)
+    inside = pl.col("chrom").cast(pl.String) == tidy_chromosomes(pl.Series([wanted.chrom]))
+    inside &= pl.col("pos").fill_null(1).is_between(wanted.start, wanted.end)
+    rows = np.flatnonzero(variants.select(inside.fill_null(False)).to_series())
+    if rows.size == 0:
+        spans = variants.drop_nulls(["chrom", "pos"]).group_by("chrom", maintain_order=True)
+        ends = spans.agg(first=pl.min("pos"), last=pl.max("pos")).head(5).rows()
+        raise InputError(
+            f"{bim} has no variant in {region!r}. Choose a --region that overlaps its variants: "
+            + ", ".join(f"{chrom}:{first}-{last}" for chrom, first, last in ends)
+        )
+    return rows
