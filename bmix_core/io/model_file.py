@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bmix_core.errors import InputError
+from bmix_core.io.sources import Source
 from bmix_core.model.fitted import Model
 from bmix_core.model.options import check_correlation, per_trait
 from bmix_core.model.prior import Prior, as_numbers
@@ -37,18 +38,9 @@ def save_model(model: Model, path: str | Path) -> None:
     Path(path).write_text(model_to_json(model), encoding="utf-8")
 
 
-def load_model(path: str | Path) -> Model:
+def load_model(file: Source | Path | str) -> Model:
     """Read a model saved by `save_model` or `bmix fit`."""
-    return parse_model(_read(path), str(path))
-
-
-def load_prior(path: str | Path) -> Prior:
-    """Read `patterns` and, if present, `scales`, `weights` and `null_weight`."""
-    return parse_prior(_read(path), str(path))
-
-
-def parse_model(content: bytes, name: str) -> Model:
-    document = _parse(content, name)
+    name, document = str(file), _read(file)
     version = document.get("format_version")
     if version is None:
         raise InputError(f"{name} is not a saved model. Give the model.json that `bmix fit` wrote.")
@@ -65,8 +57,9 @@ def parse_model(content: bytes, name: str) -> Model:
         raise InputError(f"{name} is damaged: {error} Save the model again.") from None
 
 
-def parse_prior(content: bytes, name: str) -> Prior:
-    document = _parse(content, name)
+def load_prior(file: Source | Path | str) -> Prior:
+    """Read `patterns` and, if present, `scales`, `weights` and `null_weight`."""
+    name, document = str(file), _read(file)
     if "format_version" in document:
         raise InputError(f"{name} is a fitted model, not a prior. Apply it with `bmix score`.")
     try:
@@ -75,15 +68,9 @@ def parse_prior(content: bytes, name: str) -> Prior:
         raise InputError(f"{name}: {error}") from None
 
 
-def _read(path: str | Path) -> bytes:
-    try:
-        with Path(path).open("rb") as file:
-            return file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-
-
-def _parse(content: bytes, name: str) -> dict[str, Any]:
+def _read(file: Source | Path | str) -> dict[str, Any]:
+    with (file if isinstance(file, Source) else Source(file)).open() as raw:
+        name, content = str(file), raw.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{name} is larger than {MAX_BYTES >> 20} MiB, the limit for JSON files.")
     try:

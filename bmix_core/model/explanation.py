@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from bmix_core.common import Floats
-from bmix_core.model.likelihood import log_bayes_factors
 from bmix_core.model.result import Result
 
 
@@ -21,20 +18,9 @@ class Explanation:
 
 
 def explain(result: Result, row: int) -> Explanation:
-    model, prior = result.model, result.model.prior
-    evidence, _ = model.measure(result.observations).evidence(slice(row, row + 1))
-    log_bf = log_bayes_factors(evidence, prior.loadings, prior.scales)[:, 0]
-    by_pattern = []
-    for members in model.membership > 0:
-        weights = prior.component_weights[members]
-        # A pattern without weight still has a Bayes factor, with its scales taken equally.
-        weights = weights if weights.any() else np.ones(len(weights))
-        used = weights > 0
-        terms = log_bf[members][used] + np.log(weights[used] / weights.sum())
-        by_pattern.append(np.logaddexp.reduce(terms) if terms.size else 0.0)
     return Explanation(
-        model.pattern_names,
-        model.pattern_weights,
-        np.array(by_pattern) / np.log(10),
+        result.pattern_names,
+        result.model.pattern_weights,
+        result.pattern_log10_bf(row),
         result.pattern_probabilities[row].astype(float),
     )

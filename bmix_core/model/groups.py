@@ -1,5 +1,6 @@
 """The weights of groups of patterns, with profile-likelihood intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,7 +60,7 @@ def group_weights(result: Result) -> list[GroupWeight]:
     ]
 
 
-def separation_note(groups: list[GroupWeight]) -> str | None:
+def separation_note(groups: Sequence[GroupWeight]) -> str | None:
     """A sentence naming the groups that the data cannot tell apart, if there are any."""
     vague = [
         f"'{group.group}' ({group.lower:.0%} to {group.upper:.0%})"

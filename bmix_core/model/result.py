@@ -1,7 +1,7 @@
 """What a fit returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +10,18 @@ import numpy as np
 from bmix_core.common import Bools, Floats, Ints
 from bmix_core.model.calls import q_values, two_sign_error
 from bmix_core.model.fitted import Model
+from bmix_core.model.likelihood import log_bayes_factors
 from bmix_core.model.observations import Observations
 from bmix_core.model.sampling import Sample
 from bmix_core.model.weights import Step
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_PER_VARIANT = (
+    "beta", "se", "mean", "sd", "lfsr", "log10_bf", "variant_loglik", "pattern_probabilities",
+    "p_pleiotropy",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -104,6 +110,26 @@ class Result:
     def n_traits_affected(self, lfsr: float = 0.05) -> Ints:
         """In how many traits each variant's sign is established."""
         return (self.lfsr < lfsr).sum(axis=1)
+
+    def take(self, rows: Ints, variants: Sequence[str] | None = None) -> "Result":
+        """The result for some of the variants, with q-values among those alone."""
+        arrays = {name: x[rows] for name, x in vars(self).items() if name in _PER_VARIANT}
+        return replace(self, variants=variants, observations=self.observations.take(rows), **arrays)
+
+    def pattern_log10_bf(self, row: int) -> Floats:
+        """One variant's Bayes factor for each pattern, its scales averaged by their weights."""
+        prior = self.model.prior
+        evidence, _ = self.model.measure(self.observations).evidence(np.array([row]))
+        log_bf = log_bayes_factors(evidence, prior.loadings, prior.scales)[:, 0]
+        by_pattern = []
+        for members in self.model.membership > 0:
+            weights = prior.component_weights[members]
+            # A pattern without weight still has a Bayes factor, with its scales taken equally.
+            weights = weights if weights.any() else np.ones(len(weights))
+            used = weights > 0
+            terms = log_bf[members][used] + np.log(weights[used] / weights.sum())
+            by_pattern.append(np.logaddexp.reduce(terms) if terms.size else 0.0)
+        return np.array(by_pattern) / np.log(10)
 
     def columns(self) -> dict[str, Any]:
         """The results table without the variants' identity. `best_pattern` holds indices."""

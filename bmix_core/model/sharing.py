@@ -78,7 +78,7 @@ def posterior_samples(
     """Draws of the effects, (variants, traits, samples), for all variants or those in `rows`."""
     _require_mixture(result)
     chosen = np.atleast_1d(np.arange(len(result))[slice(None) if rows is None else np.array(rows)])
-    if not 0 < n_samples * len(chosen) * len(result.traits) <= _MAX_DRAWS:
+    if n_samples < 1 or n_samples * len(chosen) * len(result.traits) > _MAX_DRAWS:
         raise InputError(
             f"Ask for between 1 and {_MAX_DRAWS:,} values in all: choose fewer samples, or some "
             "variants with `rows`."
