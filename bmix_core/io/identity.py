@@ -20,7 +20,7 @@ SCHEMA = {
 _POSITIONAL = r"(?i)^(?:chr\w+?[:_]\d|(?:\d\d?|[XYM]|MT|XY)(?::\d|_\d+_[ACGT]))"
 _ID_PARTS = (
     r"^(?<chrom>[^:_]+)[:_](?<pos>\d+)"
-    r"(?:[:_](?<ref>[ACGTacgt]+)[:_/](?<alt>[ACGTacgt]+))?(?:$|[:_])"
+    r"(?:[:_](?<ref>[ACGTacgt]+)[:_/](?<alt>[ACGTacgt]+|\*|<\w+>))?(?:$|[:_])"
 )
 
 
@@ -45,15 +45,14 @@ def identify(frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
 
 def alleles(frame: pl.DataFrame, roles: Roles) -> dict[str, pl.Series]:
     """The effect allele, the other allele and the former's frequency, where given."""
-    if "effect_allele" not in roles:
-        return {}
     found = {
         role: categories(frame[roles[role]], _tidy_alleles)
         for role in ("effect_allele", "other_allele", "ref", "alt")
         if role in roles
     }
     ref, alt = found.pop("ref", None), found.pop("alt", None)
-    if "other_allele" not in found and ref is not None and alt is not None:
+    lacks_other = "effect_allele" in found and "other_allele" not in found
+    if lacks_other and ref is not None and alt is not None:
         found["other_allele"] = alt.zip_with(ref.eq_missing(found["effect_allele"]), ref)
     if "frequency" in roles:
         frequency = numbers(frame[roles["frequency"]])

@@ -15,7 +15,7 @@ from bmix_core.io.matching import AMBIGUOUS, NEW, Match, match
 from bmix_core.io.ordering import genome_order, presentable
 
 STRAND_IN_DOUBT = "A/T or C/G variant whose strand is in doubt"
-_PLINK_NUMBERS = {"23": "X", "24": "Y", "25": "XY", "26": "MT"}
+PLINK_NUMBERS = {"23": "X", "24": "Y", "25": "XY", "26": "MT"}
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,9 @@ def _extend(known: pl.DataFrame, rows: pl.DataFrame, found: Match) -> pl.DataFra
     if gaps["variant"].any() or (gaps["pos"].any() and rows["pos"].is_not_null().any()):
         source = np.full(known.height, NEW, np.int32)
         source[found.target[matched]] = matched
-        theirs = rows.select("variant", "chrom", "pos")[pl.Series(source).replace(NEW, None)]
+        theirs = rows.select(
+            pl.col("variant", "chrom", "pos").gather(pl.Series(source).replace(NEW, None))
+        )
         is_better = theirs["variant"].str.starts_with("rs").fill_null(False) & gaps["variant"]
         known = known.with_columns(
             theirs["variant"].zip_with(is_better | known["variant"].is_null(), known["variant"]),
@@ -221,5 +223,5 @@ def _name_sex_chromosomes_alike(blocks: Sequence[Block]) -> None:
         return
     for block, names in zip(blocks, found, strict=True):
         if "23" in names and not names & {"X", "27"}:
-            chrom = pl.col("chrom").cast(pl.String).replace(_PLINK_NUMBERS)
+            chrom = pl.col("chrom").cast(pl.String).replace(PLINK_NUMBERS)
             block.rows = block.rows.with_columns(chrom.cast(pl.Categorical))

@@ -117,6 +117,10 @@ def _follow_effect_allele(table: Table, roles: Roles, chosen: Mapping[str, str])
     """Keep the other allele and the frequency true to an effect allele that the user chose."""
     usual = _candidates(table, USUAL_NAMES["effect_allele"])
     if chosen["effect_allele"] in usual:
+        rivals = [column for column in usual if column != chosen["effect_allele"]]
+        if rivals and "other_allele" in roles and "other_allele" not in chosen:
+            # With A1, A2 and the effect allele, the other is whichever of the two is left.
+            roles["ref"], roles["alt"] = roles.pop("other_allele"), rivals[0]
         return roles
     roles = {r: column for r, column in roles.items() if r != "frequency" or r in chosen}
     spare = usual or [roles[role] for role in ("ref", "alt") if role in roles]
@@ -198,9 +202,10 @@ def _wide(
 
 def _matrix(table: Table, roles: Roles) -> Layout | None:
     """One numeric column for each trait, with nothing named like a statistic."""
-    if any(role in roles for role in _STATISTICS):
+    # A lone letter such as B or N may well be a trait.
+    if is_complete(roles) or any(len(roles.get(role, "")) > 1 for role in _STATISTICS):
         return None
-    shared = {role: column for role, column in roles.items() if role not in ("keep", "trait")}
+    shared = {r: column for r, column in roles.items() if r not in (*_STATISTICS, "keep", "trait")}
     if "chrom" not in shared:
         shared.pop("pos", None)  # BP is blood pressure here
     rest = [

@@ -28,21 +28,33 @@ class Match:
     other_build: bool = False
 
 
+@dataclass(frozen=True)
+class Located:
+    target: Rows
+    n_at_known_site: int  # rows that share an ID or a position, whatever their alleles
+    other_build: bool
+
+
 def match(known: pl.DataFrame, block: Block, others: str) -> Match:
     """`known` has the identity columns and `origin`; `others` names its files for messages."""
-    rows = block.rows
+    found = locate(known, block.rows)
+    _refuse_chance_matches(block, others, found.n_at_known_site, int((found.target != NEW).sum()))
+    return Match(found.target, *_signs(known, block.rows, found.target), found.other_build)
+
+
+def locate(known: pl.DataFrame, rows: pl.DataFrame) -> Located:
+    """Find each row among the known variants. Positions count unless the IDs contradict them."""
     target = np.full(rows.height, NEW, np.int32)
     at_known_site = np.zeros(rows.height, bool)
     _link(known, rows, id_keys(known), id_keys(rows), target, at_known_site)
     other_build = _positions_differ(known, rows, target)
-    if not other_build and (target == NEW).any() and block.has("pos"):
+    if not other_build and (target == NEW).any() and rows["pos"].is_not_null().any():
         taken = np.zeros(known.height, bool)
         taken[target[target >= 0]] = True
         known_keys = site_keys(known).set(pl.Series(taken), None)
         keys = site_keys(rows).set(pl.Series(target != NEW), None)
         _link(known, rows, known_keys, keys, target, at_known_site)
-    _refuse_chance_matches(block, others, int(at_known_site.sum()), int((target != NEW).sum()))
-    return Match(target, *_signs(known, rows, target), other_build)
+    return Located(target, int(at_known_site.sum()), other_build)
 
 
 def _usable(keys: pl.Series, name: str) -> pl.DataFrame:

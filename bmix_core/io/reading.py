@@ -135,7 +135,8 @@ class FileReader:
                 columns["evidence"] = pl.Series(effects.evidence).cast(pl.Float32, strict=False)
             if is_z_only(roles) and "n" in roles:
                 columns["n"] = pl.Series(sample_sizes(frame, roles))
-            columns |= read_alleles(frame, roles)
+            if "effect_allele" in roles:
+                columns |= read_alleles(frame, roles)
             added |= {f"{role} {index}": column for role, column in columns.items()}
             usable |= ~np.isnan(effects.beta)
             invalid |= effects.invalid

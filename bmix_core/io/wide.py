@@ -36,6 +36,7 @@ def split_choice(key: str) -> tuple[str, str] | None:
 def wide_traits(table: Table, chosen: Mapping[str, str]) -> dict[str, Roles]:
     """The columns of each trait, in the header's order; empty if the table is not wide."""
     free = [c for c in table.header if plain(c) not in ROLE_OF and c not in chosen.values()]
+    free = [column for column in free if not column.endswith(" (2)")]  # repeats are checked later
     if "p_pleiotropy" in free:  # bmix's own results, where p_ columns are posteriors
         free = [column for column in free if not column.startswith("p_")]
     by_style = [_group(free, role_first) for role_first in (True, False)]
@@ -43,7 +44,8 @@ def wide_traits(table: Table, chosen: Mapping[str, str]) -> dict[str, Roles]:
     found = by_style[0 if role_first else 1]
     taken = {column for roles in found.values() if is_complete(roles) for column in roles.values()}
     for trait, roles in _group([c for c in free if c not in taken], not role_first).items():
-        found[trait] = roles | found.get(trait, {})
+        if trait in found or {"beta", "se"} <= set(roles):
+            found[trait] = roles | found.get(trait, {})
     for key, column in chosen.items():
         if key not in ROLES and (parts := split_choice(key)):
             roles = found.setdefault(parts[1], {})
@@ -96,7 +98,8 @@ def _refuse_half_traits(table: Table, found: dict[str, Roles], complete: dict[st
     """An effect without its standard error, spelled like the other traits', is a lost column."""
 
     def spelling(trait: str, column: str) -> str:
-        return plain(column).replace(plain(trait), "", 1)
+        name, own = plain(column), plain(trait)
+        return name.removesuffix(own) if column.endswith(trait) else name.removeprefix(own)
 
     used = {column for roles in complete.values() for column in roles.values()}
     usual = {spelling(t, column) for t, roles in complete.items() for column in roles.values()}

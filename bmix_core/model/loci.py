@@ -1,0 +1,139 @@
+"""Loci, regions and region weights. `chrom` holds integer codes; a `pos` below 1 is unknown."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bmix_core.common import Bools, Floats, Ints
+from bmix_core.errors import InputError
+from bmix_core.parallel import blocks
+
+DEFAULT_DISTANCE = 500_000
+DEFAULT_R2 = 0.1
+NO_LOCUS = -1
+
+_NAMED_REGIONS = {"MHC": "6:25000000-34000000"}  # human; covers it in GRCh37 and GRCh38
+_POSITION = r"(\d+(?:\.\d+)?(?:e\+?\d)?)(kb?|mb?)?"
+_WINDOW = 1_000_000
+_STRONG_Z = 5
+_SMALLEST_CAP = 50
+
+
+@dataclass(frozen=True)
+class Region:
+    """Both ends are included."""
+
+    chrom: str
+    start: int = 1
+    end: int = 2**40
+
+
+def parse_region(text: str) -> Region:
+    """`6:25000000-34000000`, `chr6:25Mb-34Mb`, a whole chromosome, or `MHC`."""
+    spelled = re.sub(r"[\s,]", "", _NAMED_REGIONS.get(text.strip().upper(), text))
+    found = re.fullmatch(rf"([\w.]+)(?::{_POSITION}[-–]{_POSITION})?", spelled, re.IGNORECASE)
+    if found and found[2] is None:
+        return Region(found[1])
+    if found:
+        start = _base_pairs(found[2], found[3] or (found[5] if float(found[2]) < 1e4 else None))
+        end = _base_pairs(found[4], found[5])
+        if start <= end:
+            return Region(found[1], max(start, 1), end)
+    raise InputError(
+        f"{text!r} is not a region. Write CHROM:START-END with the start first, such as "
+        "6:25000000-34000000, or a chromosome, or MHC."
+    )
+
+
+def _base_pairs(number: str, unit: str | None) -> int:
+    return round(min(float(number) * {"b": 1, "k": 1e3, "m": 1e6}[(unit or "b")[0].lower()], 2**40))
+
+
+@dataclass(frozen=True)
+class Linkage:
+    """Reference genotypes: `fetch(rows)` gives (individuals, rows) for rows where `available`."""
+
+    available: Bools
+    fetch: Callable[[Ints], np.ndarray]
+    min_r2: float = DEFAULT_R2
+
+
+def group_loci(
+    chrom: Ints,
+    pos: Ints,
+    strength: Floats,
+    *,
+    distance: int = DEFAULT_DISTANCE,
+    linkage: Linkage | None = None,
+) -> tuple[Ints, Ints]:
+    """Each call's locus, and each locus's lead call. Loci are numbered by their lead's row.
+
+    The strongest call that has no locus yet leads a new one, and takes the free calls within
+    `distance`. With `linkage` it takes those within twice that distance whose r² with it reaches
+    `min_r2`; distance decides wherever either call has no genotypes. An unplaced call is a locus.
+    """
+    placed = pos >= 1
+    site = np.where(placed, chrom.astype(np.int64) * 2**34 + pos, -1)
+    by_site = np.flatnonzero(placed)[np.argsort(site[placed], kind="stable")]
+    sites = site[by_site]
+    reach = min(distance if linkage is None else 2 * distance, 2**32)
+    lead_of = np.where(placed, NO_LOCUS, np.arange(len(pos)))
+    for lead in np.argsort(-strength, kind="stable").tolist():
+        if lead_of[lead] != NO_LOCUS:
+            continue
+        lead_of[lead] = lead
+        start, stop = np.searchsorted(sites, [site[lead] - reach, site[lead] + reach + 1])
+        free = by_site[start:stop][lead_of[by_site[start:stop]] == NO_LOCUS]
+        joins = np.abs(pos[free] - pos[lead]) <= distance
+        if linkage is not None and linkage.available[lead]:
+            known = linkage.available[free]
+            joins[known] = squared_correlations(linkage, lead, free[known]) >= linkage.min_r2
+        lead_of[free[joins]] = lead
+    leads, locus = np.unique(lead_of, return_inverse=True)
+    return locus, leads
+
+
+def squared_correlations(linkage: Linkage, lead: int, rows: Ints) -> Floats:
+    """r² with `lead`; a missing genotype counts as the variant's mean."""
+    r2 = np.empty(len(rows))
+    for part in blocks(len(rows), 256):
+        genotypes = linkage.fetch(np.append(lead, rows[part])).astype(np.float32)
+        seen = ~np.isnan(genotypes)
+        means = np.nansum(genotypes, axis=0) / np.maximum(seen.sum(axis=0), 1)
+        centred = np.where(seen, genotypes - means, 0)
+        squares = (centred**2).sum(axis=0)
+        products = centred[:, 0] @ centred[:, 1:]
+        r2[part] = products**2 / np.maximum(squares[0] * squares[1:], 1e-30)
+    return r2
+
+
+def region_weights(chrom: Ints, pos: Ints, beta: Floats, se: Floats) -> Floats | None:
+    """Fit weights under which no stretch of the genome dominates; None if none does.
+
+    Long LD repeats one signal over thousands of variants. A megabase with far more strong
+    variants than the rest of the genome leads one to expect is scaled down to that number.
+    Its weak variants are scaled alike, so the share of null variants within it is unchanged.
+    """
+    placed = pos >= 1
+    if not placed.any():
+        return None
+    strong = np.zeros(len(pos), bool)
+    for effects, errors in zip(beta.T, se.T, strict=True):
+        strong |= np.abs(effects) > _STRONG_Z * errors
+    key = np.where(placed, chrom.astype(np.int64) * 2**16 + pos // _WINDOW, -1)
+    # Sorted input has few runs of equal keys, which spares sorting every variant.
+    starts = np.flatnonzero(np.append(True, key[1:] != key[:-1]))
+    lengths = np.diff(starts, append=len(key))
+    windows, window_of_run = np.unique(key[starts], return_inverse=True)
+    sizes = np.bincount(window_of_run, lengths)
+    n_strong = np.bincount(window_of_run, np.add.reduceat(strong, starts, dtype=np.int64))
+    real = windows >= 0
+    usual_share = np.quantile(
+        (n_strong / sizes)[real], 0.5, weights=sizes[real], method="inverted_cdf"
+    )
+    usual_count = np.quantile(n_strong[real], 0.9)
+    cap = np.maximum(max(_SMALLEST_CAP, 4 * usual_count), 2 * usual_share * sizes)
+    weights = np.where(real, np.minimum(cap / np.maximum(n_strong, 1), 1), 1)
+    return np.repeat(weights[window_of_run], lengths) if (weights < 1).any() else None

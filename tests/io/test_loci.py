@@ -1,0 +1,130 @@
+import numpy as np
+import polars as pl
+import pytest
+from bed_reader import open_bed
+
+import bmix_core.model.loci as model
+from bmix_core.errors import InputError
+from bmix_core.io.associations import read_associations
+from bmix_core.io.genome import find_loci, in_regions
+from bmix_core.io.ld import open_reference
+from bmix_core.model.fit import fit
+from bmix_core.model.prior import Prior
+
+
+def naive_leads(strength, joins):
+    lead_of = {}
+    for lead in np.argsort(-strength, kind="stable"):
+        if lead not in lead_of:
+            lead_of |= {
+                i: lead for i in range(len(strength)) if i not in lead_of and joins(lead, i)
+            }
+    return [lead_of[i] for i in range(len(strength))]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_grouping_by_distance_matches_a_naive_loop(seed):
+    rng = np.random.default_rng(seed)
+    chrom, pos, strength = rng.integers(0, 3, 200), rng.integers(1, 500, 200), rng.random(200)
+    locus, leads = model.group_loci(chrom, pos, strength, distance=20)
+    expected = naive_leads(
+        strength, lambda a, b: chrom[a] == chrom[b] and abs(pos[a] - pos[b]) <= 20
+    )
+    assert leads[locus].tolist() == expected
+
+
+def test_qtl_loci_are_per_gene_and_unplaced_calls_stand_alone():
+    variants = pl.DataFrame(
+        {
+            "variant": list("abcde"),
+            "molecular_trait": list("GGHGG"),
+            "chrom": "1",
+            "pos": [5, 9, 9, None, 7],
+        }
+    )
+    loci = find_loci(variants, np.arange(5) < 4, np.arange(5.0))
+    assert loci.table.select("lead_variant", "start", "end", "n_calls").rows() == [
+        ("b", 5, 9, 2),
+        ("c", 9, 9, 1),
+        ("d", None, None, 1),
+    ]
+    assert find_loci(variants, np.zeros(5, bool), np.arange(5.0)).table.is_empty()
+
+
+@pytest.mark.parametrize("by", ["rsID", "position"])
+def test_grouping_by_r2_with_real_genotypes(public_data, by):
+    found = read_associations([public_data / "formats/fastgwa/ukb_height_chr22.fastGWA.gz"])
+    z = np.abs(found.beta / found.se)[:, 0]
+    called = z > 6.5
+    prefix = public_data / "plink_1kg/1000G_eur_chr22"
+    bed = open_bed(f"{prefix}.bed")
+    column = {name: index for index, name in enumerate(bed.sid)}
+    names, pos = found.variants.filter(called).select("variant", "pos")
+    r2 = np.corrcoef(bed.read(index=np.s_[:, [column[name] for name in names]]).T) ** 2
+    absent = np.arange(len(pos)) % 10 == 0
+    pos = pos.to_numpy() + absent
+    variants = found.variants.filter(called).with_columns(
+        variant=pl.Series(
+            np.where(absent | (by == "position"), "new" + names, names), dtype=pl.String
+        ),
+        pos=pos,
+    )
+    loci = find_loci(variants, np.ones(len(pos), bool), z[called], reference=open_reference(prefix))
+
+    def joins(a, b):
+        gap = abs(pos[a] - pos[b])
+        return gap <= 500_000 if absent[a] or absent[b] else gap <= 10**6 and r2[a, b] >= 0.1
+
+    assert loci.leads[loci.locus_of_call - 1].tolist() == naive_leads(z[called], joins)
+    assert loci.notes[0].startswith(f"{absent.sum()} of {len(pos)} calls are absent")
+
+
+def test_missing_reference(tmp_path):
+    with pytest.raises(InputError, match="absent"):
+        open_reference(tmp_path / "absent")
+
+
+def test_regions():
+    variants = pl.DataFrame(
+        {"chrom": ["6", "6", "6", "X", None], "pos": [1, 25 * 10**6, 35 * 10**6, 3 * 10**7, None]}
+    )
+    for text in ("MHC", "mhc", "6:25000000-34000000", "chr6:25,000,000-34,000,000", "6:25-34Mb"):
+        assert in_regions(variants, [text]).tolist() == [False, True, False, False, False]
+    assert in_regions(variants, ["chrx", "6:1-1", "7"]).tolist() == [
+        True,
+        False,
+        False,
+        True,
+        False,
+    ]
+    for text in ("6:9-1", "6:", "APOE"):
+        with pytest.raises(InputError, match="CHROM:START-END"):
+            in_regions(variants, [text])
+
+
+def genome(share, spacing, n=20_000):
+    rng = np.random.default_rng(1)
+    z = rng.normal(size=(n, 2)) + (rng.random((n, 1)) < share) * rng.normal(0, 8, (n, 2))
+    return np.zeros(n, int), 1 + np.arange(n) * spacing, z, np.ones((n, 2))
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.5])
+@pytest.mark.parametrize("spacing", [1, 60, 1000, 10**5])
+def test_evenly_spread_signal_is_not_weighted(share, spacing):
+    assert model.region_weights(*genome(share, spacing)) is None
+
+
+def test_one_long_ld_region_does_not_decide_the_prior():
+    chrom, pos, z, se = genome(0.05, 2000)
+    z[:1500] = np.random.default_rng(2).normal(8, 1, (1500, 2))  # three megabases, one signal
+    prior = Prior({"independent": np.eye(2) * 64, "equal": np.ones((2, 2)) * 64})
+    weights = model.region_weights(chrom, pos, z, se)
+    assert (weights[1500:] == 1).all()
+
+    def equal_share(**options):
+        learned = fit(z, se, prior=prior, null_correlation=np.eye(2), **options).model.prior
+        return learned.pattern_weights[2] / learned.pattern_weights[1:].sum()
+
+    # 1,500 copies against some 900 true signals, and then about 90 copies in each megabase.
+    assert equal_share() > 0.6
+    assert equal_share(fit_weights=weights) < 0.3
