@@ -71,6 +71,6 @@ with left:
     errors |= {name: score.effect_rmse for name, score in scores.items()}
     layout.chart(accuracy.error_bars(errors, "Root mean squared error"), key="effect-error")
 with right:
-    layout.section("Error in the weights", "The share of weight put on the wrong patterns.")
+    layout.section("Error in the weights", "The share of weight on the wrong patterns.")
     errors = {name: score.weight_error for name, score in scores.items() if name != "ceiling"}
     layout.chart(accuracy.error_bars(errors, "Total variation distance"), key="weight-error")

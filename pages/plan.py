@@ -21,4 +21,4 @@ with st.container(horizontal=True):
 
 planner.show(state.values())
 st.caption("From the command line, with the lecture's patterns and a 5% false discovery rate:")
-st.code(planner.command(state.values()), "sh", wrap_lines=True)
+st.code(planner.command(state.values()), language=None, wrap_lines=True)

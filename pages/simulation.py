@@ -40,4 +40,6 @@ with charts:
     short_titles = (study.traits[x], study.traits[y])
     layout.chart(panels(xy, study.pattern, styles, short_titles), key="panels")
     st.caption("The same study from the command line:")
-    st.code(f"{recipes.command('simulate', state.values())} --out study", "sh", wrap_lines=True)
+    st.code(
+        f"{recipes.command('simulate', state.values())} --out study", language=None, wrap_lines=True
+    )

@@ -83,7 +83,7 @@ def by_pattern(points: Points, pattern: Ints, styles: list[Style], counts: Ints)
         | {"name": f"{plain(style.label)} ({count:,})"}
         for style, members, count in groups
     ]
-    return _figure(traces, points, showlegend=True)
+    return _figure(traces, points, showlegend=True, legend_itemsizing="constant")
 
 
 def by_probability(points: Points, probability: Floats, title: str) -> go.Figure:

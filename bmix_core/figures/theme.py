@@ -83,7 +83,6 @@ def figure(traces: Sequence[Any], *, height: int = 380, **layout: Any) -> go.Fig
             "x": 0,
             "y": 1.02,
             "yanchor": "bottom",
-            "itemsizing": "constant",
         },
         "hovermode": "closest",
         # Dragging would trap a finger that is trying to scroll; the toolbar still zooms.

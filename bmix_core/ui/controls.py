@@ -102,7 +102,6 @@ def stepper(name: str, last: int) -> int:
                 label,
                 key=f"{name}-{label}",
                 type="primary" if label == "Step" else "secondary",
-                size="small",
                 help=f"Go to {name} {target}.",
                 disabled=target == step,
                 on_click=state.update,

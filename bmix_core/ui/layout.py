@@ -69,4 +69,4 @@ def showing_errors() -> Iterator[None]:
         st.error(escape(error), icon=":material/block:")
         if isinstance(error, LimitError):
             st.markdown("To run it on your own computer:")
-            st.code(error.command, language="sh", wrap_lines=True)
+            st.code(error.command, language=None, wrap_lines=True)

@@ -42,7 +42,7 @@ def run(folder: Path) -> None:
         # other identities and so would lose the first click. The call above ended that mode.
         st.session_state["navigation-ready"] = True
         st.rerun()
-    st.set_page_config(f"{page.title} · bmix", _LOGO, layout="wide", initial_sidebar_state=260)
+    st.set_page_config(f"{page.title} · bmix", _LOGO, layout="wide")
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
     link_problems = state.synchronise()
@@ -92,14 +92,10 @@ def _pages(folder: Path) -> dict[str, list[st.Page]]:
 
 def _sidebar() -> None:
     with st.sidebar.container(horizontal=True, gap="small"):
-        with st.popover(
-            "Copy link", icon=":material/link:", size="small", help="Share this exact view."
-        ):
+        with st.popover("Copy link", icon=":material/link:", help="Share this exact view."):
             st.caption("It carries every setting, and never your own data. Copy it with the icon.")
             st.code(state.current_link(), language=None, wrap_lines=True)
-        st.button(
-            "Reset", size="small", on_click=state.reset, help="Return every setting to its default."
-        )
+        st.button("Reset", on_click=state.reset, help="Return every setting to its default.")
 
 
 def _report(link_problems: list[str]) -> None:

@@ -1,21 +1,18 @@
-import os
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser import harness
 
 
-@pytest.fixture(scope="session")
+# Per module: while Playwright runs, its event loop would get in the way of other tests.
+@pytest.fixture(scope="module")
 def browser():
-    if harness.CHROMIUM is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
-    with harness.chromium() as browser:
+    with harness.chromium_or_skip() as browser:
         yield browser
 
 
 @pytest.fixture(scope="session")
-def server(browser):
+def server():
     """The app as deployed: `streamlit run app.py`, with a shared server's limits."""
     with harness.streamlit_run() as server:
         yield server

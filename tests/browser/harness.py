@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -103,6 +104,12 @@ def chromium():
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=CHROMIUM_FLAGS)
 
 
+def chromium_or_skip():
+    if CHROMIUM is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    return chromium()
+
+
 def new_page(browser, **options):
     """A new visitor, who shares no cookies or storage with any other."""
     page = browser.new_context(**{"viewport": DESKTOP} | options).new_page()
@@ -135,9 +142,10 @@ def click_point(page, chart_key):
         """chart => {
             const {xaxis, yaxis} = chart._fullLayout, box = chart.getBoundingClientRect();
             const [x, y, data] = chart._fullData.filter(trace => trace.customdata)
-                .flatMap(trace => Array.from(trace.x, (x, i) => [x, trace.y[i], trace.customdata[i]]))
+                .flatMap(t => Array.from(t.x, (x, i) => [x, t.y[i], t.customdata[i]]))
                 .reduce((a, b) => b[0] > a[0] ? b : a);
-            return [box.x + xaxis._offset + xaxis.l2p(x), box.y + yaxis._offset + yaxis.l2p(y), data];
+            const pixel = (axis, value) => axis._offset + axis.l2p(value);
+            return [box.x + pixel(xaxis, x), box.y + pixel(yaxis, y), data];
         }"""
     )
     page.mouse.move(x, y)

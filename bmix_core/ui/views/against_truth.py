@@ -130,8 +130,7 @@ def show_sets(study: Study, result: Result) -> None:
     if not isinstance(result, JointResult):
         st.info("Only the joint method separates linked variants. Choose it above.")
         return
-    causal = study.effects.any(axis=1)
-    holds = [bool(causal[found.rows].any()) for found in result.credible_sets]
+    holds = [bool(study.effects[found.rows].any()) for found in result.credible_sets]
     credible_sets.show(result, extra={"holds_true_variant": holds})
     if holds:
         st.markdown(f"**{sum(holds):,} of the {len(holds):,} sets** hold a truly causal variant.")

@@ -26,7 +26,6 @@ def choices() -> None:
             on_click=state.update,
             args=(changes,),
             key="lecture",
-            size="small",
         )
 
 
