@@ -1,0 +1,210 @@
+"""Variants along the genome: the Manhattan plot and one locus. `customdata` is a point's row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+import polars as pl
+
+from bmix_core.common import Bools, Floats, Ints
+from bmix_core.figures.diagnostics import minus_log10_p
+from bmix_core.figures.scatter import variant_name
+from bmix_core.figures.theme import (
+    PROBABILITY_SCALE,
+    RULE,
+    axis,
+    figure,
+    plain,
+    scatter_type,
+)
+from bmix_core.figures.thinning import WIDE, drawn_rows
+from bmix_core.figures.traits import short
+from bmix_core.model.result import Result
+
+CALLED = PROBABILITY_SCALE[-1][1]
+MAX_LOCUS_TRAITS = 4
+LOCUS_REACH = 1_000_000
+
+_SHADES = ("#7C8891", "#AEB7BD")
+_MAX_LABELLED_CHROMOSOMES = 60
+_PANEL_HEIGHT = 125
+
+
+@dataclass(frozen=True, eq=False)
+class Genome:
+    """The chromosomes laid end to end. `x` is each variant's place on them, NaN if unknown."""
+
+    x: Floats
+    names: list[str]
+    edges: Floats
+    """Where each chromosome's stretch begins, and the last one ends."""
+    offsets: Floats
+    """What is added to a position on each chromosome."""
+
+    @classmethod
+    def of(cls, variants: pl.DataFrame) -> "Genome":
+        """`variants` has `chrom` and `pos`; chromosomes keep the order they first appear in."""
+        placed = (pl.col("pos") > 0) & pl.col("chrom").is_not_null()
+        spans = (
+            variants.lazy()
+            .filter(placed)
+            .group_by("chrom", maintain_order=True)
+            .agg(first=pl.col("pos").min(), last=pl.col("pos").max())
+            .collect()
+        )
+        first, last = (spans[end].to_numpy().astype(float) for end in ("first", "last"))
+        gap = max(1.0, 0.004 * (last - first).sum())
+        edges = np.append(0, np.cumsum(last - first + gap))
+        offsets = edges[:-1] + gap / 2 - first
+        shift = pl.col("chrom").replace_strict(spans["chrom"], offsets, default=None)
+        x = variants.select(pl.when(placed).then(pl.col("pos") + shift)).to_series()
+        return cls(x.to_numpy(), spans["chrom"].cast(pl.String).to_list(), edges, offsets)
+
+    def chromosome(self, x: Any) -> Any:
+        """The place in `names` of the chromosome that holds `x`."""
+        return np.searchsorted(self.edges, x, side="right") - 1
+
+
+def locus_members(variants: pl.DataFrame, genome: Genome, row: int, reach: float) -> Bools:
+    """The variants within `reach` base pairs of this one; for a QTL, those of its own gene."""
+    centre = genome.x[row]
+    index = genome.chromosome(centre)
+    low, high = genome.edges[index : index + 2]
+    nearby = (genome.x >= max(low, centre - reach)) & (genome.x <= min(high, centre + reach))
+    if "molecular_trait" in variants.columns:
+        genes = variants["molecular_trait"]
+        nearby &= genes.eq_missing(genes[row]).to_numpy()
+    return nearby
+
+
+def manhattan(
+    result: Result,
+    genome: Genome,
+    called: Bools,
+    *,
+    trait: int | None = None,
+    among: Bools | None = None,
+) -> go.Figure:
+    """The Bayes factor for any effect, or one trait's own P values, with the calls in colour."""
+    if trait is None:
+        rows = drawn_rows(genome.x, result.log10_bf, called, among=among, grid=WIDE)
+        heights, title = result.log10_bf[rows], "log10 Bayes factor"
+    else:
+        # −log10 P is close to linear in z², which spares computing it for every variant.
+        z = result.beta[:, trait] / result.se[:, trait]
+        rows = drawn_rows(genome.x, z * z, called, among=among, grid=WIDE)
+        heights, title = minus_log10_p(z[rows]), f"−log10 P, {short(result.traits[trait])}"
+    x = genome.x[rows]
+    index = genome.chromosome(x)
+    is_one = len(genome.names) == 1
+    x = (x - genome.offsets[0]) / 1e6 if is_one else x
+    groups = [
+        (~called[rows] & (index % 2 == 0), "Not called", _SHADES[0]),
+        (~called[rows] & (index % 2 == 1), "", _SHADES[1]),
+        (called[rows], _call_name(result), CALLED),
+    ]
+    traces = [
+        _points(result, rows[members], x[members], heights[members], colour, name)
+        | {"type": scatter_type(len(rows))}
+        for members, name, colour in groups
+    ]
+    return figure(
+        traces,
+        showlegend=True,
+        xaxis=_position_axis(genome.names[0]) if is_one else _chromosome_axis(genome),
+        yaxis=axis(title, zeroline=False),
+    )
+
+
+def locus_view(result: Result, genome: Genome, called: Bools, row: int, nearby: Bools) -> go.Figure:
+    """The variants in `nearby`: their posterior above the P values of the strongest traits."""
+    rows = np.flatnonzero(nearby)
+    index = genome.chromosome(genome.x[row])
+    x, centre = ((genome.x[at] - genome.offsets[index]) / 1e6 for at in (rows, row))
+    z = np.abs(result.beta[rows] / result.se[rows])
+    strongest = np.argsort(-np.nan_to_num(z).max(axis=0), kind="stable")[:MAX_LOCUS_TRAITS]
+    if len(result.traits) == 1:
+        panels = [("Posterior probability of an effect", "Probability", 1 - result.p_null[rows])]
+    else:
+        panels = [("Pleiotropy", "Probability", result.p_pleiotropy[rows])]
+    panels += [
+        (short(result.traits[trait], 40), "−log10 P", minus_log10_p(z[:, trait]))
+        for trait in np.sort(strongest)
+    ]
+    traces: list[dict[str, Any]] = []
+    layout: dict[str, Any] = {"annotations": []}
+    for place, (name, title, heights) in enumerate(panels):
+        suffix = str(place + 1) if place else ""
+        kept = drawn_rows(x, heights, called[rows], grid=(WIDE[0], 30))
+        is_call = called[rows[kept]]
+        for some, label, colour in (
+            (kept[~is_call], "Not called", _SHADES[0]),
+            (kept[is_call], _call_name(result), CALLED),
+        ):
+            trace = _points(
+                result, rows[some], x[some], heights[some], colour, label * (place == 0)
+            )
+            traces.append(trace | {"yaxis": f"y{suffix}", "legendgroup": label})
+        top = 1 - place / len(panels)
+        domain = [max(0, top - 1 / len(panels)), top - 0.22 / len(panels)]
+        layout[f"yaxis{suffix}"] = axis(title, domain=domain, rangemode="tozero", nticks=4)
+        layout["annotations"].append(_panel_name(name, domain[1]))
+    layout["yaxis"] |= {"range": [-0.06, 1.08], "tickformat": ".0%"}
+    kind = scatter_type(sum(len(trace["x"]) for trace in traces))
+    marker = {"type": "line", "x0": centre, "x1": centre, "yref": "paper", "y0": 0, "y1": 1}
+    return figure(
+        [trace | {"type": kind} for trace in traces],
+        height=90 + _PANEL_HEIGHT * len(panels),
+        showlegend=True,
+        xaxis=_position_axis(genome.names[index]) | {"anchor": f"y{len(panels)}"},
+        shapes=[marker | {"line": {"color": RULE, "dash": "dot", "width": 1}, "layer": "below"}],
+        **layout,
+    )
+
+
+def _call_name(result: Result) -> str:
+    return "Called" if len(result.traits) == 1 else "Called pleiotropic"
+
+
+def _points(
+    result: Result, rows: Ints, x: Floats, y: Floats, colour: str, name: str
+) -> dict[str, Any]:
+    listed = rows.tolist()
+    return {
+        "x": x,
+        "y": y.astype(np.float32),
+        "customdata": np.array(listed, dtype=object),  # Typed arrays come back mangled in a click.
+        "text": np.array([plain(variant_name(result.variants, row)) for row in listed], object),
+        "name": name,
+        "showlegend": bool(name),
+        "mode": "markers",
+        "marker": {"color": colour, "size": 7 if colour == CALLED else 5},
+        "selected": {"marker": {"size": 14}},
+        "unselected": {"marker": {"opacity": 0.8}},
+        "hovertemplate": "<b>%{text}</b><br>%{y:.3g}<extra></extra>",
+    }
+
+
+def _position_axis(chromosome: str) -> dict[str, Any]:
+    return axis(f"Position on chromosome {plain(chromosome)} (Mb)", showgrid=False, zeroline=False)
+
+
+def _chromosome_axis(genome: Genome) -> dict[str, Any]:
+    widths = np.diff(genome.edges)
+    labelled = np.sort(np.argsort(-widths, kind="stable")[:_MAX_LABELLED_CHROMOSOMES])
+    return axis(
+        "Chromosome",
+        tickvals=(genome.edges[:-1] + widths / 2)[labelled],
+        ticktext=[short(genome.names[index], 8) for index in labelled],
+        tickangle=0,
+        tickfont={"size": 11},
+        range=[-0.005 * genome.edges[-1], 1.005 * genome.edges[-1]],
+        showgrid=False,
+        zeroline=False,
+    )
+
+
+def _panel_name(name: str, top: float) -> dict[str, Any]:
+    place = {"xref": "paper", "yref": "paper", "x": 0, "y": top, "yanchor": "bottom"}
+    return place | {"text": f"<b>{name}</b>", "xanchor": "left", "showarrow": False}

@@ -1,0 +1,188 @@
+"""Figures across traits, for any number of them: heatmaps, counts and groups."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from bmix_core.common import Floats, Ints
+from bmix_core.figures.theme import (
+    ACCENT,
+    BLUE,
+    NEUTRAL,
+    VERMILION,
+    axis,
+    faded,
+    figure,
+    plain,
+)
+from bmix_core.model.fitted import Model
+from bmix_core.model.groups import GroupWeight
+
+MAX_PATTERNS = 6
+
+_SHARE_SCALE = [(0.0, "#F1F5F4"), (0.5, "#7CC4CB"), (1.0, "#0B4F57")]
+_SIGNED_SCALE = [(0.0, VERMILION), (0.5, "#F3F3F0"), (1.0, BLUE)]
+_MAX_PRINTED = 10
+_MAX_LABELLED_SMALL = 12
+
+
+def short(name: str, most: int = 24) -> str:
+    """A user's name for a label: escaped, and without its middle if it is long."""
+    return plain(name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}")
+
+
+def similar_together(similarity: Floats) -> Ints:
+    """An order of the traits that keeps similar ones adjacent, by average linkage."""
+    known = np.nan_to_num(similarity)
+    between = (known + known.T) / 2
+    np.fill_diagonal(between, -np.inf)
+    clusters = {index: [index] for index in range(len(between))}
+    while len(clusters) > 1:
+        first, second = sorted(divmod(int(between.argmax()), len(between)))
+        sizes = [len(clusters[first]), len(clusters[second])]
+        merged = np.average(between[[first, second]], axis=0, weights=sizes)
+        between[first], between[:, first] = merged, merged
+        between[second], between[:, second] = -np.inf, -np.inf
+        clusters[first] += clusters.pop(second)
+    return np.array(clusters[0])
+
+
+def sharing_heatmap(sharing: Floats, traits: Sequence[str], order: Ints) -> go.Figure:
+    """Shares between 0 and 1 for each pair of traits; NaN is left blank."""
+    look = {"colorscale": _SHARE_SCALE, "zmin": 0, "zmax": 1}
+    return _heatmap(sharing, traits, order, look, ".0%")
+
+
+def correlation_heatmap(matrix: Floats, traits: Sequence[str], order: Ints) -> go.Figure:
+    look = {"colorscale": _SIGNED_SCALE, "zmin": -1, "zmax": 1}
+    return _heatmap(matrix, traits, order, look, ".2f")
+
+
+def main_patterns(model: Model) -> list[tuple[str, float, Floats]]:
+    """The heaviest patterns over several traits: name, weight, and covariance scaled to 1.
+
+    Each trait is measured in its own typical standard error where the prior records it.
+    """
+    units = np.ones(model.prior.n_traits) if model.resolution is None else model.resolution
+    found = []
+    for name, weight in zip(model.pattern_names, model.pattern_weights, strict=True):
+        covariance = model.prior.patterns.get(name)
+        if covariance is not None and weight > 0 and np.count_nonzero(np.diag(covariance)) > 1:
+            shape = covariance / np.outer(units, units)
+            found.append((name, float(weight), shape / np.diag(shape).max()))
+    return sorted(found, key=lambda pattern: -pattern[1])[:MAX_PATTERNS]
+
+
+def pattern_heatmap(shape: Floats, traits: Sequence[str], order: Ints) -> go.Figure:
+    """One of `main_patterns`, small enough for three abreast. With many traits, hover names them."""
+    heatmap = correlation_heatmap(shape, traits, order)
+    heatmap.update_traces(showscale=False, texttemplate="%{z:.2f}" if len(traits) <= 6 else "")
+    labelled = {"showticklabels": len(traits) <= _MAX_LABELLED_SMALL}
+    height = 220 if len(traits) <= 3 else 310
+    return heatmap.update_layout(height=height, margin={"t": 4}, xaxis=labelled, yaxis=labelled)
+
+
+def _heatmap(
+    matrix: Floats, traits: Sequence[str], order: Ints, look: dict[str, Any], digits: str
+) -> go.Figure:
+    size = len(traits)
+    # Cells sit at their names, which hovering then shows; blanks keep shortened names distinct.
+    names = [short(traits[index]) for index in order]
+    names = [name + "\u200b" * names[:place].count(name) for place, name in enumerate(names)]
+    trace = look | {
+        "type": "heatmap",
+        "z": matrix[np.ix_(order, order)].astype(np.float32),
+        "x": names,
+        "y": names,
+        "xgap": int(size <= 50),
+        "ygap": int(size <= 50),
+        "hoverongaps": False,
+        "hovertemplate": f"%{{y}}<br>%{{x}}<br><b>%{{z:{digits}}}</b><extra></extra>",
+        "texttemplate": f"%{{z:{digits}}}" if size <= _MAX_PRINTED else "",
+        "textfont": {"size": 11},
+        "showscale": size > _MAX_PRINTED,
+        "colorbar": {"thickness": 10, "len": 0.5, "tickformat": digits, "outlinewidth": 0},
+    }
+    font = {"size": 12 if size <= 20 else 10 if size <= 50 else 8}
+    common = {"type": "category", "showgrid": False, "dtick": 1, "tickfont": font}
+    common |= {"constrain": "domain"}
+    return figure(
+        [trace],
+        height=int(np.interp(size, [2, 10, 44, 100], [240, 440, 760, 1150])),
+        xaxis=axis("", **common),
+        yaxis=axis("", autorange="reversed", scaleanchor="x", **common),
+    )
+
+
+def traits_affected(n_affected: Ints, n_traits: int) -> go.Figure:
+    """How many variants have an established sign in one trait, in two, and so on."""
+    counts = np.bincount(n_affected, minlength=n_traits + 1)[1:]
+    bars = {
+        "type": "bar",
+        "x": np.arange(1, n_traits + 1),
+        "y": counts,
+        "marker": {"color": ACCENT},
+        "texttemplate": "%{y:,}" if n_traits <= _MAX_PRINTED else "",
+        "textposition": "outside",
+        "cliponaxis": False,
+        "hovertemplate": "%{y:,} variants in %{x}<extra></extra>",
+    }
+    return figure(
+        [bars],
+        height=280,
+        xaxis=axis("Traits with lfsr below 0.05", dtick=1 if n_traits <= 20 else None),
+        yaxis=axis("Variants", range=[0, 1.12 * max(counts.max(), 4)]),
+    )
+
+
+def group_intervals(groups: Sequence[GroupWeight]) -> go.Figure:
+    """Each group's weight, with its 95% interval where it has one."""
+    weight = np.array([group.weight for group in groups])
+    lower = np.array([g.weight if g.lower is None else g.lower for g in groups])
+    upper = np.array([g.weight if g.upper is None else g.upper for g in groups])
+    labels = [
+        f"{g.group.capitalize()}<br><b>{percent(g.weight)}</b>"
+        + ("" if g.lower is None else f" ({percent(low)} to {percent(high)})")
+        for g, low, high in zip(groups, lower, upper, strict=True)
+    ]
+    interval = {"array": upper - weight, "arrayminus": weight - lower, "color": ACCENT, "width": 0}
+    points = {
+        "x": weight,
+        "y": labels,
+        "mode": "markers",
+        "marker": {"color": ACCENT, "size": 11},
+        "error_x": interval | {"thickness": 3},
+        "cliponaxis": False,
+        "hoverinfo": "y",
+    }
+    return figure(
+        [points],
+        height=280,
+        xaxis=axis("Share of variants", tickformat=".0%", range=[-0.03, 1.03]),
+        yaxis=axis("", type="category", range=[len(groups) - 0.5, -0.5], showgrid=False),
+    )
+
+
+def percent(share: float) -> str:
+    """A share with the digits that a rare group needs."""
+    return f"{share:.1%}" if share >= 0.001 or share < 5e-7 else f"{100 * share:.1g}%"
+
+
+def sample_cloud(draws: Floats, estimate: Floats, traits: tuple[str, str]) -> go.Figure:
+    """Posterior draws (2, samples) of one variant's effects, against the line of equal effects."""
+    ends = [min(0.0, float(draws.min())), max(0.0, float(draws.max()))]
+    line = {"color": NEUTRAL, "dash": "dash", "width": 1}
+    dots = {"mode": "markers", "hovertemplate": "%{x:.3g}, %{y:.3g}<extra></extra>"}
+    cloud = {"name": "Posterior samples", "marker": {"color": faded(ACCENT, 0.35), "size": 5}}
+    square = {"name": "Estimate", "marker": {"color": VERMILION, "size": 10, "symbol": "square"}}
+    return figure(
+        [
+            {"x": ends, "y": ends, "name": "Equal effects", "mode": "lines", "line": line},
+            dots | cloud | {"x": draws[0], "y": draws[1]},
+            dots | square | {"x": estimate[:1], "y": estimate[1:]},
+        ],
+        xaxis=axis(f"Effect on {short(traits[0])}", zeroline=True),
+        yaxis=axis(f"Effect on {short(traits[1])}", zeroline=True),
+    )

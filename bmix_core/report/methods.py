@@ -1,0 +1,160 @@
+"""A methods paragraph that describes the analysis that was run, and nothing else."""
+
+from pathlib import Path
+
+import numpy as np
+
+from bmix_core.analysis.findings import Analysis
+from bmix_core.io.sources import Source
+from bmix_core.model.joint.result import JointResult
+from bmix_core.model.patterns import LEARNED
+from bmix_core.version import __version__
+
+
+def methods_paragraph(analysis: Analysis) -> str:
+    parts = (_data, _prior, _weights, _noise, _inference, _calls, _loci)
+    return " ".join(sentence for part in parts for sentence in part(analysis))
+
+
+def _data(analysis: Analysis) -> list[str]:
+    request, model = analysis.request, analysis.result.model
+    traits = ", ".join(model.traits) if len(model.traits) <= 8 else f"{len(model.traits)} traits"
+    kind = "Association results" if request.bfile is None else "Genotypes and phenotypes"
+    said = [
+        f"{kind} for {traits} at {len(analysis.result):,} variants were analysed with bmix "
+        f"{__version__}, which follows the mixture model of mash (Urbut et al. 2019)."
+    ]
+    if request.bfile is not None:
+        adjusted = "" if request.covar is None else f", adjusted for {request.covar.name}"
+        said.append(f"Each trait was regressed linearly on each variant{adjusted}.")
+    elif len(analysis.files) > 1 and "effect_allele" in analysis.variants.columns:
+        said.append("The files were joined, and effects were aligned to one allele per variant.")
+    if request.df:
+        said.append(
+            "Standard errors were widened to allow for t statistics with "
+            f"{', '.join(f'{value:g}' for value in request.df)} degrees of freedom."
+        )
+    if model.contrast is not None:
+        baseline = "their mean" if model.contrast.against_mean else model.reference
+        said.append(f"The traits' effects were modelled as differences from {baseline}.")
+    return said
+
+
+def _prior(analysis: Analysis) -> list[str]:
+    request, model = analysis.request, analysis.result.model
+    n_patterns, n_scales = len(model.prior.names), model.prior.scales.size
+    if request.model is not None:
+        origin = f"those of the saved model {request.model.name}"
+    elif isinstance(request.prior, Source):
+        origin = f"given in {request.prior.name}"
+    elif model.is_automatic:
+        n_learned = sum(name.startswith(LEARNED) for name in model.prior.names)
+        origin = "standard shapes"
+        origin += f", with {n_learned} learned from the strongest signals" * (n_learned > 0)
+        if request.patterns is not None:
+            origin += f", and those in {request.patterns.name}"
+    else:
+        origin = "trait-specific or shared, with fixed variances and correlations"
+    what = "Effects" if model.effect_scale == "effect" else "Effects over their standard errors"
+    return [
+        f"{what} were taken to follow a mixture of no effect and zero-mean normal distributions, "
+        f"made of {_count(n_patterns, 'covariance pattern')} at {_count(n_scales, 'scale')}. "
+        f"The patterns were {origin}."
+    ]
+
+
+def _weights(analysis: Analysis) -> list[str]:
+    request, result = analysis.request, analysis.result
+    if request.model is not None:
+        return ["Its weights, null correlation and inflation were applied without refitting."]
+    if request.fixed_weights:
+        return ["The mixture weights were kept as given."]
+    how = "together with the effects" if result.method == "joint" else "by maximum likelihood"
+    if (penalty := result.model.settings.get("null_penalty", 1)) > 1:
+        how += f", with a penalty of {penalty:g} in favour of no effect"
+    said = [f"The mixture weights were estimated {how}."]
+    if request.background:
+        said.append("Background variants, not the input's, gave the weights.")
+    elif result.training is not None and len(result.training.counts) < len(result):
+        said.append(
+            f"A weighted sample of {len(result.training.counts):,} variants was used for this."
+        )
+    if request.exclude_from_fit:
+        said.append(f"Variants in {', '.join(request.exclude_from_fit)} took no part in learning.")
+    if result.model.hits_only:
+        said.append("The input held top hits only, so the weights describe these variants alone.")
+    return said
+
+
+def _noise(analysis: Analysis) -> list[str]:
+    request, result = analysis.request, analysis.result
+    if request.model is not None or result.method != "marginal":
+        return []
+    said = []
+    if len(result.model.traits) > 1:
+        if request.null_correlation == "none":
+            how = "taken to be zero"
+        elif request.null_correlation != "auto":
+            how = "given"
+        elif request.bfile is None:
+            how = "estimated by maximising the mixture's likelihood"
+        else:
+            how = "taken from the phenotypes"
+        said.append(f"The correlation between the traits' errors was {how}.")
+    low, high = np.min(result.inflation), np.max(result.inflation)
+    if low == high == 1:
+        return [*said, "No inflation of the statistics was applied."]
+    size = f"{low:.2f}" if low == high else f"{low:.2f} to {high:.2f}"
+    source = "a given" if isinstance(request.inflation, tuple) else "an estimated"
+    return [*said, f"Error variances were multiplied by {source} inflation of {size}."]
+
+
+def _inference(analysis: Analysis) -> list[str]:
+    result = analysis.result
+    if isinstance(result, JointResult):
+        return [
+            "All variants were fitted in one multivariate regression with an estimated residual "
+            f"covariance, by {result.algorithm}. Credible sets have 95% coverage and a least "
+            "absolute correlation of 0.5. Relatedness was not modelled."
+        ]
+    if result.method == "per-trait":
+        return [
+            "Each variant was assessed alone, by the product of one Bayes factor per trait, "
+            "which ignores correlation between effects and between errors."
+        ]
+    missing = ", with missing results integrated out" * result.observations.has_missing
+    return [f"Each variant's posterior was computed exactly and on its own{missing}."]
+
+
+def _calls(analysis: Analysis) -> list[str]:
+    request, result = analysis.request, analysis.result
+    if len(result.traits) == 1:
+        error = "its local false sign rate"
+    elif result.model.is_automatic:
+        error = "the sum of its two smallest local false sign rates"
+    else:
+        error = "the posterior probability that it affects fewer than two traits"
+    left_out = [f"Variants in {', '.join(request.exclude)} were then removed."]
+    return [
+        *left_out * bool(request.exclude),
+        f"Variants were called at a false discovery rate of {100 * request.fdr:g}%, taking as a "
+        f"variant's error {error}.",
+    ]
+
+
+def _loci(analysis: Analysis) -> list[str]:
+    request = analysis.request
+    if analysis.loci is None:
+        return []
+    if request.ld is None:
+        rule = f"within {request.locus_distance / 1000:,g} kb of it"
+    else:
+        rule = (
+            f"within {request.locus_distance / 500:,g} kb whose r² with it in "
+            f"{Path(request.ld).name} was at least {request.locus_r2:g}"
+        )
+    return [f"Each locus is the call with the largest Bayes factor, and the calls {rule}."]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

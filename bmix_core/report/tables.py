@@ -1,0 +1,204 @@
+"""Small tables of plain text. Whoever shows them escapes them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from bmix_core.analysis.findings import Analysis
+from bmix_core.common import Ints
+from bmix_core.figures.diagnostics import Quantiles, minus_log10_p
+from bmix_core.io.blocks import FileReport
+from bmix_core.io.vocabulary import ROLES
+from bmix_core.io.wide import split_choice
+from bmix_core.model.joint.result import JointResult
+from bmix_core.model.result import Result
+
+ESTABLISHED = 0.05
+MISSING = "–"
+
+_MAX_DETAILED_TRAITS = 6
+_MAX_COLUMNS_NAMED = 24
+_MAX_SET_MEMBERS = 8
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A value with a smaller line beneath it. `sign` is that of an established effect, else 0."""
+
+    text: str
+    detail: str = ""
+    sign: int = 0
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `n_words` columns hold words, and the rest numbers."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+    n_words: int = 1
+
+
+def p_value(z: float) -> str:
+    """Two-sided, and right far below the smallest float."""
+    exponent = -float(minus_log10_p(np.float64(z)))  # type: ignore[arg-type]
+    if exponent > -3:
+        return f"{10**exponent:.2g}"
+    mantissa, _, carry = f"{10 ** (exponent % 1):.0e}".partition("e")
+    return f"{mantissa}e{math.floor(exponent) + int(carry)}"
+
+
+def error_rate(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def strongest_calls(analysis: Analysis, most: int) -> Ints:
+    """The rows of the lead variants, or of the calls if there are no loci, surest first."""
+    result = analysis.result
+    rows = np.flatnonzero(analysis.calls) if analysis.loci is None else analysis.loci.leads
+    # Errors that are all but zero tie, and the Bayes factor then decides.
+    errors = result.q_pleiotropy[rows].round(4)
+    return rows[np.lexsort((-result.log10_bf[rows], errors))[:most]]
+
+
+def describe_site(analysis: Analysis, row: int) -> str:
+    """Whatever is known of a variant's gene, position and effect allele."""
+    site = analysis.variants.row(row, named=True)
+    parts = [site.get("molecular_trait")]
+    if site.get("pos") and site.get("chrom"):
+        parts.append(f"{site['chrom']}:{site['pos']:,}")
+    if site.get("effect_allele"):
+        parts.append(f"effect allele {site['effect_allele'][:12]}")
+    return " · ".join(filter(None, parts))
+
+
+def calls(analysis: Analysis, rows: Ints) -> Table:
+    """`strongest_calls`, each with every trait's own evidence."""
+    result, loci = analysis.result, analysis.loci
+    listed = rows.tolist()
+    names = analysis.variants["variant"]
+    columns: dict[str, Sequence[str | Cell]] = {
+        "Variant" if loci is None else "Lead variant": [
+            Cell(str(names[row]), describe_site(analysis, row)) for row in listed
+        ]
+    }
+    if loci is not None:
+        sizes = loci.table["n_calls"].gather(np.searchsorted(loci.leads, rows))
+        columns["Calls"] = [f"{size:,}" for size in sizes]
+    if len(result.traits) > 1:
+        columns["q"] = [error_rate(value) for value in result.q_pleiotropy[rows]]
+    evidence = [
+        [_evidence(result, row, trait) for row in listed] for trait in range(len(result.traits))
+    ]
+    body = list(zip(*columns.values(), *evidence, strict=True))
+    return Table([*columns, *result.traits], body)
+
+
+def _evidence(result: Result, row: int, trait: int) -> Cell:
+    beta, se, lfsr = result.beta[row, trait], result.se[row, trait], result.lfsr[row, trait]
+    sign = int(np.sign(result.mean[row, trait])) if lfsr < ESTABLISHED else 0
+    is_detailed = len(result.traits) <= _MAX_DETAILED_TRAITS
+    if math.isnan(beta):
+        return Cell(MISSING, f"lfsr {error_rate(lfsr)}" * is_detailed, sign)
+    if not is_detailed:
+        return Cell(f"{beta / se:+.1f}", sign=sign)
+    return Cell(f"z {beta / se:+.1f}", f"P {p_value(beta / se)}, lfsr {error_rate(lfsr)}", sign)
+
+
+def one_variant(result: Result, row: int) -> Table:
+    """Each trait's own evidence beside its posterior."""
+    rows = []
+    for index, trait in enumerate(result.traits):
+        beta, se = result.beta[row, index], result.se[row, index]
+        own = [f"{beta:.3g} ± {se:.2g}", p_value(beta / se)] if se > 0 else [MISSING] * 2
+        posterior = f"{result.mean[row, index]:.3g} ± {result.sd[row, index]:.2g}"
+        rows.append([trait, *own, posterior, error_rate(result.lfsr[row, index])])
+    return Table(["Trait", "Estimate ± SE", "P", "Posterior ± SD", "lfsr"], rows)
+
+
+def files(reports: Sequence[FileReport]) -> Table:
+    """Every row of every file is used or left out."""
+    header = ["File", "Read as", "Traits", "Rows", "Used", "Left out"]
+    rows = [
+        [
+            report.name,
+            report.format,
+            report.traits[0] if len(report.traits) == 1 else f"{len(report.traits)} traits",
+            *(f"{count:,}" for count in (report.n_rows, report.n_used, report.n_dropped)),
+        ]
+        for report in reports
+    ]
+    return Table(header, rows, n_words=3)
+
+
+def file_details(report: FileReport) -> list[str]:
+    """Which column played which role, what was aligned, and why rows were left out."""
+    roles = [f"{_role(role)}: {column}" for role, column in report.columns.items()]
+    more = len(roles) - _MAX_COLUMNS_NAMED
+    details = ["; ".join(roles[:_MAX_COLUMNS_NAMED]) + f"; and {more} more" * (more > 0) + "."]
+    if report.n_swapped or report.n_strand_flipped:
+        details.append(
+            f"Aligned: {report.n_swapped:,} with the alleles swapped, "
+            f"{report.n_strand_flipped:,} on the other strand."
+        )
+    if report.dropped:
+        reasons = (f"{reason} ({count:,})" for reason, count in report.dropped.most_common())
+        details.append(f"Left out: {'; '.join(reasons)}.")
+    return details
+
+
+def _role(key: str) -> str:
+    if key not in ROLES and (parts := split_choice(key)):
+        return f"{ROLES[parts[0]].split(',')[0]} ({parts[1]})"
+    return ROLES.get(key, key.replace("_", " ")).split(",")[0]
+
+
+def traits(result: Result, quantiles: Sequence[Quantiles]) -> Table:
+    """Each trait's coverage, discoveries and inflation."""
+    model = result.model
+    control = {each.trait: f"{each.genomic_control:.2f}" for each in quantiles}
+    inflation = model.inflation if model.contrast is None else model.inflation[model.contrast.kept]
+    rows = []
+    for index, trait in enumerate(result.traits):
+        present = len(result) - int(np.count_nonzero(np.isnan(result.se[:, index])))
+        rows.append(
+            [
+                trait,
+                f"{present:,} ({present / len(result):.0%})",
+                f"{np.count_nonzero(result.lfsr[:, index] < ESTABLISHED):,}",
+                f"{inflation[index]:.2f}",
+                control.get(trait, MISSING),
+            ]
+        )
+    return Table(["Trait", "Variants with a result", "lfsr < 0.05", "Inflation", "λ"], rows)
+
+
+def credible_sets(result: JointResult) -> Table:
+    assert result.variants is not None
+    rows = []
+    for found in result.credible_sets:
+        lead, *others = (str(result.variants[row]) for row in found.rows.tolist())
+        more = len(others) - _MAX_SET_MEMBERS
+        members = ", ".join(others[:_MAX_SET_MEMBERS]) + f" and {more} more" * (more > 0)
+        shares = (found.min_correlation, found.p_shared, found.p_separate, *found.p_traits)
+        rows.append([Cell(lead, members), str(len(found.rows)), *(f"{p:.2f}" for p in shares)])
+    affects = [f"Affects {trait}" for trait in result.traits]
+    return Table(
+        ["Likeliest variant", "Variants", "Least |r|", "Shared", "Separate", *affects], rows
+    )
+
+
+def settings(analysis: Analysis) -> Table:
+    """Every option that has a value, by its name on the command line."""
+    request = analysis.request
+    rows = []
+    for field in fields(request):
+        value = request.chosen_method if field.name == "method" else getattr(request, field.name)
+        if isinstance(value, dict):
+            value = tuple(f"{role}={column}" for role, column in value.items())
+        if value or isinstance(value, float):
+            text = ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+            rows.append([field.name.replace("_", "-"), "yes" if value is True else text])
+    return Table(["Setting", "Value"], rows, n_words=2)
