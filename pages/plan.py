@@ -20,5 +20,5 @@ with st.container(horizontal=True):
         controls.number(name, width=165)
 
 planner.show(state.values())
-st.caption("From the command line, with the lecture's patterns and a 5% false discovery rate:")
+st.caption("From the command line, with the lecture's prior in place of any edits:")
 st.code(planner.command(state.values()), language=None, wrap_lines=True)

@@ -13,6 +13,7 @@ layout.heading(
 with st.container(horizontal=True, vertical_alignment="bottom"):
     analysis.choices()
     fdr = controls.number("fdr", width=165)
+    controls.number("seed", width=125)
 with layout.waiting_room():
     study, result = studies.study(state.values()), studies.result(state.values())
 with st.container():

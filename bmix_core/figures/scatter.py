@@ -1,6 +1,6 @@
 """Variants on the plane of two traits. Each point's `customdata` is its row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,9 @@ from bmix_core.common import Floats, Ints
 from bmix_core.figures.patterns import Style, model_styles
 from bmix_core.figures.theme import PROBABILITY_SCALE, RULE, axis, figure, plain, scatter_type
 from bmix_core.model.result import Result
+
+Chooser = Callable[[Floats, Floats], Ints]
+"""Given the x and y of every variant, the rows to draw."""
 
 MAX_POINTS = 3000
 _MAX_LEGEND = 12
@@ -48,12 +51,13 @@ def posterior_scatter(
     rows: Ints | None = None,
     colour: str = "pattern",
     shrunk: bool = False,
+    shown: Chooser | None = None,
 ) -> go.Figure:
     """Estimates, or posterior means if `shrunk`, coloured by "pattern" or by "pleiotropy".
 
-    Large results are `thinned`. With the same trait twice, estimate is set against posterior mean.
+    The legend counts `rows`; those drawn are chosen by `shown`, or else `thinned`. With the same
+    trait twice, the estimate is set against the posterior mean.
     """
-    shown = thinned(result, rows)
     x, y = pair
     across = result.mean if shrunk and x != y else result.beta
     up = result.mean if shrunk or x == y else result.beta
@@ -61,14 +65,15 @@ def posterior_scatter(
         f"{'Posterior mean' if values is result.mean else 'Estimated'} effect on {result.traits[i]}"
         for values, i in ((across, x), (up, y))
     )
-    xy = np.column_stack([across[shown, x], up[shown, y]])
-    points = Points(xy, shown, result.variants, (x_title, y_title))
+    drawn = thinned(result, rows) if shown is None else shown(across[:, x], up[:, y])
+    xy = np.column_stack([across[drawn, x], up[drawn, y]])
+    points = Points(xy, drawn, result.variants, (x_title, y_title))
     if colour == "pleiotropy":
-        return by_probability(points, result.p_pleiotropy[shown], "P(pleiotropy)")
+        return by_probability(points, result.p_pleiotropy[drawn], "P(pleiotropy)")
     best = result.best_pattern_index
     styles = model_styles(result.model)
     counts = np.bincount(best if rows is None else best[rows], minlength=len(styles))
-    return by_pattern(points, best[shown], styles, counts)
+    return by_pattern(points, best[drawn], styles, counts)
 
 
 def by_pattern(points: Points, pattern: Ints, styles: list[Style], counts: Ints) -> go.Figure:

@@ -30,7 +30,7 @@ class Setting:
 # Sizes may pass the server's limits here, so that the refusal can name the limit.
 _HUGE = 10**9
 _VARIANCE = Number(0.01, 100.0, 0.25)
-_TRAIT = Number(1, MAX_TRAITS, 1)
+_TRAIT = Number(1, 100, 1)
 
 STUDY = {
     "seed": Setting(

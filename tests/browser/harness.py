@@ -16,7 +16,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
+CHROMIUM = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -30,6 +32,11 @@ PHONE = {"width": 390, "height": 844}
 PATIENCE_MS = 60_000
 CHART = ".js-plotly-plot .main-svg"
 ERRORS = '[data-testid="stException"], [data-testid="stAlertContentError"]'
+SETTLED = """() => document.querySelector('h1')
+    && document.querySelector('[data-test-script-state="notRunning"]')
+    && !document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')
+    && [...document.querySelectorAll('[data-testid="stPlotlyChart"]')]
+        .every(chart => chart.querySelector('.main-svg'))"""
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -119,13 +126,7 @@ def new_page(browser, **options):
 
 def settle(page):
     """Wait until the page has a title, its script has ended and its charts are drawn."""
-    page.wait_for_function(
-        """() => document.querySelector('h1')
-            && document.querySelector('[data-test-script-state="notRunning"]')
-            && !document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')
-            && [...document.querySelectorAll('[data-testid="stPlotlyChart"]')]
-                .every(chart => chart.querySelector('.main-svg'))"""
-    )
+    page.wait_for_function(SETTLED)
 
 
 def type_number(page, label, value):

@@ -32,7 +32,9 @@ def command(values: Values) -> str:
     return (
         f"{recipes.command('power', values)} --vary {values['vary']} --values {tried} "
         f"--replicates {values['replicates']} --method {values['method']} "
-        f"--target-power {values['target-power']:g}"
+        f"--fdr {values['fdr']:g} --target-power {values['target-power']:g}"
+        + " --fixed-weights"
+        * (values["prior-weights"] == "fixed")
     )
 
 

@@ -10,7 +10,7 @@ import streamlit as st
 from bmix_core.common import Floats, Ints
 from bmix_core.figures import scatter as scatter_figures
 from bmix_core.figures.patterns import model_styles
-from bmix_core.figures.scatter import MAX_POINTS, variant_name
+from bmix_core.figures.scatter import MAX_POINTS, Chooser, variant_name
 from bmix_core.figures.variant import shrinkage
 from bmix_core.model.explanation import explain
 from bmix_core.model.result import Result
@@ -33,7 +33,12 @@ _COLUMN_HELP = {
 
 
 def scatter(
-    result: Result, *, key: str, on_click: Callable[[int], None], rows: Ints | None = None
+    result: Result,
+    *,
+    key: str,
+    on_click: Callable[[int], None],
+    rows: Ints | None = None,
+    shown: Chooser | None = None,
 ) -> None:
     """The variants in `rows` (all by default). A click calls `on_click` with the variant's row."""
     with st.container(horizontal=True):
@@ -46,10 +51,10 @@ def scatter(
             on_click(int(points[0]["customdata"]))
 
     figure = scatter_figures.posterior_scatter(
-        result, pair=pair, rows=rows, colour=colour, shrunk=shrunk
+        result, pair=pair, rows=rows, colour=colour, shrunk=shrunk, shown=shown
     )
     layout.chart(figure, key=key, on_select=clicked, selection_mode="points")
-    if (n_variants := len(result if rows is None else rows)) > MAX_POINTS:
+    if shown is None and (n_variants := len(result if rows is None else rows)) > MAX_POINTS:
         st.caption(
             f"Of {n_variants:,} variants, the {MAX_POINTS // 2:,} strongest are drawn with an even "
             "sample of the rest. The legend counts them all."
