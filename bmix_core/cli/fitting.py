@@ -144,8 +144,38 @@ def _score(*, scheduler: str | None = None, **options: Any) -> None:
         _fit(**options)
 
 
-def _score_partitions(**options: Any) -> None:
-    raise NotImplementedError
+def _score_partitions(
+    *,
+    model: str,
+    inputs: list[str],
+    out: Path,
+    overwrite: bool,
+    parquet: bool,
+    scheduler: str | None,
+    columns: list[str] | None = None,
+    **unused: Any,
+) -> None:
+    from bmix_core.io.model_file import load_model
+    from bmix_core.io.sources import parse_columns
+    from bmix_core.streaming.scan import score_partitions
+
+    for name in unused:
+        raise InputError(f"--{name.replace('_', '-')} does not apply to a folder of partitions.")
+    with progress_display() as progress:
+        summary = score_partitions(
+            load_model(model),
+            Path(inputs[0]),
+            out,
+            columns=parse_columns(columns or []),
+            scheduler=scheduler,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    say(
+        f"Scored {summary.n_variants:,} variants in {summary.n_partitions:,} partitions "
+        f"({summary.n_resumed:,} were done already), and left out {summary.n_dropped:,} rows."
+    )
+    say(f"{summary.n_calls:,} are pleiotropic at a false discovery rate of 5%. Wrote to {out}.")
 
 
 def _summarise(analysis: "Analysis") -> None:

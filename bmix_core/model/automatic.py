@@ -57,11 +57,13 @@ def automatic_prior(
 def _learned_shapes(measurements: Measurements, counts: Floats, units: Floats) -> list[Floats]:
     if len(units) < 2:
         return []
-    rows, chi_square = strong_rows(measurements, counts)
+    rows, chi_square, share = strong_rows(measurements, counts)
     if rows.size == 0:
         return []
     evidence = measurements.evidence(rows)[0]
     in_units = Evidence(
         evidence.precision * np.outer(units, units)[:, :, None], evidence.score * units[:, None]
     )
-    return learn_patterns(in_units, counts[rows] / max(1.0, counts[rows].mean()), chi_square)
+    # A thinned sample carries only its own size in information.
+    own = counts[rows] / max(1.0, counts[rows].mean())
+    return learn_patterns(in_units, own, chi_square, own.sum() * (1 / share - 1))

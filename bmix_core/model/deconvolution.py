@@ -23,12 +23,16 @@ MAX_STRONG = 2_000
 _MIN_PER_PATTERN = 12
 _MAX_COMPONENTS = 8
 _MAX_ITERATIONS = 25
-# Trait-specific effects compete for the strong variants, or they would blur the learned patterns.
+_ITERATIONS_BEFORE_PRUNING = 5
 _SINGLE_SCALES = np.array([3.0, 8.0])
+_INDEPENDENT_SCALES = np.array([0.5, 1.0, 2.0, 4.0])
 
 
-def strong_rows(measurements: Measurements, counts: Floats) -> tuple[Ints, Floats]:
-    """The variants significant at a 5% false discovery rate, strongest first, and their χ²."""
+def strong_rows(measurements: Measurements, counts: Floats) -> tuple[Ints, Floats, float]:
+    """The variants significant at a 5% false discovery rate, thinned evenly if they are many.
+
+    Returns their rows, their χ², and the share of all variants that is significant.
+    """
     null = measurements.null_fit()
     tested = np.flatnonzero(null.dimensions > 0)
     chi_square, dimensions = null.chi_square[tested], null.dimensions[tested]
@@ -38,19 +42,24 @@ def strong_rows(measurements: Measurements, counts: Floats) -> tuple[Ints, Float
     order = np.lexsort((-chi_square, p))
     passing = np.flatnonzero(p[order] <= 0.05 * np.cumsum(counts[tested][order]) / counts.sum())
     chosen = order[: passing[-1] + 1 if passing.size else 0]
+    share = min(1.0, counts[tested][chosen].sum() / counts.sum())
     chosen = chosen[:: -(-len(chosen) // MAX_STRONG) or 1]
-    return tested[chosen], chi_square[chosen]
+    return tested[chosen], chi_square[chosen], share
 
 
-def learn_patterns(evidence: Evidence, counts: Floats, chi_square: Floats) -> list[Floats]:
-    """Covariances that describe the strong variants in `evidence`, commonest first."""
-    n_traits = len(evidence.score)
-    if n_traits < 2 or counts.sum() < 2 * _MIN_PER_PATTERN:
+def learn_patterns(
+    evidence: Evidence, counts: Floats, chi_square: Floats, n_weak: float
+) -> list[Floats]:
+    """Covariances that describe the strong variants in `evidence`, commonest first.
+
+    `n_weak` is the number of variants that the selection left behind.
+    """
+    if counts.sum() < 2 * _MIN_PER_PATTERN:
         return []
     # Patterns describe direction, not size: a few huge effects must not claim one each.
     cap = 4 * np.median(chi_square)
     score = evidence.score * np.sqrt(cap / np.maximum(chi_square, cap))
-    mixture = _StrongMixture(Evidence(evidence.precision, score), counts)
+    mixture = _StrongMixture(Evidence(evidence.precision, score), counts, n_weak)
     mixture.refine(3)
     mixture.split_into_principal_components()
     mixture.refine(_MAX_ITERATIONS)
@@ -65,14 +74,21 @@ class _Cluster:
     """How many variants it explains."""
     precision: Floats
     """Their mean noise precision."""
+    n_parameters: float = 0
 
 
 class _StrongMixture:
-    def __init__(self, evidence: Evidence, counts: Floats) -> None:
-        self.evidence, self.counts = evidence, counts
+    """Clusters compete with the null and with fixed patterns, which they would otherwise blur."""
+
+    def __init__(self, evidence: Evidence, counts: Floats, n_weak: float) -> None:
+        self.evidence, self.counts, self.n_weak = evidence, counts, n_weak
         identity = np.eye(len(evidence.score))
-        self.fixed_log_bf = log_bayes_factors(evidence, list(identity[:, :, None]), _SINGLE_SCALES)
+        singles = log_bayes_factors(evidence, list(identity[:, :, None]), _SINGLE_SCALES)
+        independent = log_bayes_factors(evidence, [identity], _INDEPENDENT_SCALES)[1:]
+        self.fixed_log_bf = np.vstack([singles, independent])
         self.fixed_sizes = np.full(len(self.fixed_log_bf), counts.sum() / len(self.fixed_log_bf))
+        # Without the weak variants' weight, the null could not claim its own tail.
+        self.fixed_sizes[0] += n_weak
         self.clusters = [_Cluster(9 * identity, counts.sum(), identity)]
 
     def split_into_principal_components(self) -> None:
@@ -87,30 +103,48 @@ class _StrongMixture:
 
     def refine(self, max_iterations: int) -> None:
         previous = -np.inf
-        for _ in range(max_iterations):
+        for iteration in range(max_iterations):
             if not self.clusters:
                 return
-            loglik = self._iterate()
-            if abs(loglik - previous) < 2e-3 * self.counts.sum():
+            n_before = len(self.clusters)
+            loglik = self._iterate(prune=iteration >= _ITERATIONS_BEFORE_PRUNING)
+            is_settled = iteration > _ITERATIONS_BEFORE_PRUNING and len(self.clusters) == n_before
+            if is_settled and abs(loglik - previous) < 2e-3 * self.counts.sum():
                 return
             previous = loglik
 
-    def _iterate(self) -> float:
+    def _iterate(self, *, prune: bool) -> float:
         posteriors = parallel_map(self._posterior, self.clusters)
         sizes = np.append(self.fixed_sizes, [cluster.size for cluster in self.clusters])
         shares = np.vstack([self.fixed_log_bf, *(log_bf for log_bf, _ in posteriors)])
-        shares += np.log(sizes / sizes.sum())[:, None]
+        shares += np.log(sizes)[:, None]
         largest = to_relative(shares, out=shares)
+        n_fixed = len(self.fixed_sizes)
+        if prune:
+            self._drop_least_useful(shares)
         total = shares.sum(axis=0)
         shares *= self.counts / total
-        n_fixed = len(self.fixed_sizes)
         self.fixed_sizes = shares[:n_fixed].sum(axis=1) + 0.01
+        self.fixed_sizes[0] += self.n_weak
         updated = parallel_map(
             lambda k: self._update(self.clusters[k], posteriors[k][1], shares[n_fixed + k]),
             np.flatnonzero(shares[n_fixed:].sum(axis=1) >= _MIN_PER_PATTERN),
         )
         self.clusters = [cluster for cluster in updated if cluster.covariance.any()]
         return float(self.counts @ (largest + np.log(total)))
+
+    def _drop_least_useful(self, shares: Floats) -> None:
+        """Zero the share of one cluster that gains less than its parameters could by chance.
+
+        In many dimensions a small cluster can memorise its members' noise, and would then lend
+        them signs in traits that they do not affect. This is Akaike's criterion.
+        """
+        n_fixed, total = len(self.fixed_sizes), shares.sum(axis=0)
+        without = np.maximum(1 - shares[n_fixed:] / total, 1e-16)
+        costs = [cluster.size + cluster.n_parameters for cluster in self.clusters]
+        margins = -np.log(without) @ self.counts - costs
+        if margins.min() < 0:
+            shares[n_fixed + margins.argmin()] = 0
 
     def _posterior(self, cluster: _Cluster) -> tuple[Floats, ComponentPosterior]:
         prior = Prior({"cluster": cluster.covariance}, null_weight=0)
@@ -129,10 +163,10 @@ class _StrongMixture:
         unevenness = (information**2 @ weights + 1e-18) / ((information @ weights) ** 2 + 1e-18)
         step = 2 * inverse @ gradient @ inverse / min(unevenness.mean(), 10)
         precision = summed_precision(self.evidence, weights)
-        return _Cluster(_truncate(cluster.covariance + step, precision, size), size, precision)
+        return _truncate(cluster.covariance + step, precision, size)
 
 
-def _truncate(covariance: Floats, precision: Floats, size: float) -> Floats:
+def _truncate(covariance: Floats, precision: Floats, size: float) -> _Cluster:
     """Keep the directions that stand out from sampling noise, and pool the rest."""
     noise_values, noise_vectors = np.linalg.eigh(precision)
     seen = noise_values > 1e-9 * noise_values[-1]
@@ -145,7 +179,8 @@ def _truncate(covariance: Floats, precision: Floats, size: float) -> Floats:
         pooled = values[bulk].mean()
         values[bulk] = pooled if pooled > 2 * np.sqrt(2 / (size * bulk.sum())) else 0
     loadings = noise_vectors[:, seen] / np.sqrt(noise_values[seen]) @ vectors * np.sqrt(values)
-    return loadings @ loadings.T
+    rank = (~bulk).sum()
+    return _Cluster(loadings @ loadings.T, size, precision, rank * (len(values) - (rank - 1) / 2))
 
 
 def _regularise(cluster: _Cluster) -> Floats | None:

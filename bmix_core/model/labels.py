@@ -14,12 +14,12 @@ def describe_pattern(covariance: Floats, traits: Sequence[str]) -> str:
     """Such as "Height only" or "Both, correlation 0.5"."""
     sd = np.sqrt(np.diag(covariance))
     touched = np.flatnonzero(sd)
+    names = [traits[index] for index in touched.tolist()]
     if touched.size < 2:
-        return f"{traits[touched[0]]} only" if touched.size else "No effect"
+        return f"{names[0]} only" if names else "No effect"
     if touched.size == len(traits):
         who = "Both" if len(traits) == 2 else "All traits"
     else:
-        names = [traits[index] for index in touched]
         who = " and ".join(names) if len(names) == 2 else f"{len(names)} traits"
     correlation = covariance[np.ix_(touched, touched)] / np.outer(sd[touched], sd[touched])
     pairs = correlation[np.triu_indices(touched.size, 1)].round(2) + 0.0

@@ -111,7 +111,7 @@ class Result:
         """In how many traits each variant's sign is established."""
         return (self.lfsr < lfsr).sum(axis=1)
 
-    def take(self, rows: Ints, variants: Sequence[str] | None = None) -> "Result":
+    def take(self, rows: Ints, variants: Any = None) -> "Result":
         """The result for some of the variants, with q-values among those alone."""
         arrays = {name: x[rows] for name, x in vars(self).items() if name in _PER_VARIANT}
         return replace(self, variants=variants, observations=self.observations.take(rows), **arrays)

@@ -152,3 +152,10 @@ def test_awkward_small_inputs_give_valid_posteriors(seed):
     assert np.isfinite(result.mean).all() and np.isfinite(result.sd).all()
     np.testing.assert_allclose(result.pattern_probabilities.sum(axis=1), 1)
     assert ((result.lfsr >= 0) & (result.lfsr <= 1)).all()
+
+
+def test_learned_patterns_do_not_memorise_the_noise_of_trait_specific_effects():
+    rng = np.random.default_rng(0)
+    affected = (np.arange(20) == rng.integers(100, size=(20_000, 1))).astype(float)
+    z = rng.normal(size=affected.shape) * np.sqrt(1.1 + 16 * affected)
+    assert fit(z).calls().sum() == 0
