@@ -131,6 +131,12 @@ def _read_all(
 
         contents.append(reader.read(overall))
         report = contents[-1].ledger.report
+        if not contents[-1].blocks:
+            reasons = "; ".join(f"{n:,} {why}" for why, n in report.dropped.most_common())
+            raise InputError(
+                f"{report.name} has no usable rows ({reasons or 'all are empty'}). "
+                "Check the file, and the columns with --columns."
+            )
         for trait in () if is_pair else report.traits:
             if trait in owners:
                 raise InputError(

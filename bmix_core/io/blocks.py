@@ -9,10 +9,10 @@ import polars as pl
 from bmix_core.common import Bools, Floats
 from bmix_core.io.identity import SCHEMA, positional_ids
 
-DROPPED_SCHEMA = {
+DROPPED_SCHEMA: dict[str, pl.DataType] = {
     "file": pl.Categorical(),
-    "line": pl.UInt32,
-    "variant": pl.String,
+    "line": pl.UInt32(),
+    "variant": pl.String(),
     "reason": pl.Categorical(),
 }
 
@@ -89,7 +89,7 @@ class Block:
             self.beta, self.se = self.beta[~unwanted], self.se[~unwanted]
 
     def drop_empty(self, reason: str) -> None:
-        self.drop(np.isnan(self.beta).all(axis=1), reason)
+        self.drop(np.asarray(np.isnan(self.beta).all(axis=1)), reason)
 
 
 def with_all_columns(rows: pl.DataFrame) -> pl.DataFrame:

@@ -74,10 +74,15 @@ def checked_numbers(source: Source, frame: pl.DataFrame, column: str) -> Floats:
         text = odd[column].cast(pl.String).str.strip_chars()
         odd = odd.filter(~text.str.to_uppercase().is_in(_NO_NUMBER))
         if odd.height:
+            cell = str(odd[column][0])[:40]
+            cause = (
+                "has a comma that could mark decimals or thousands"
+                if "," in cell
+                else "is not a number"
+            )
             raise InputError(
-                f"{source}, line {odd[LINE][0]:,}, column {column}: {str(odd[column][0])[:40]!r} "
-                "is not a number, or its comma could mark either decimals or thousands. "
-                "Write a plain number such as 1234.5, or NA if it is missing."
+                f"{source}, line {odd[LINE][0]:,}, column {column}: {cell!r} {cause}. "
+                "Write a plain number such as -1234.5, or NA if it is missing."
             )
     return _to_numpy(values)
 

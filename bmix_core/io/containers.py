@@ -4,6 +4,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -29,7 +30,7 @@ def open_table(source: Source, limits: Limits) -> Table:
     with source.open() as raw:
         magic = raw.read(4)
     if magic == b"PAR1":
-        table = _open_parquet(source, limits)
+        table = open_parquet(source, limits)
     elif magic == b"PK\x03\x04":
         table = _open_excel(source, limits)
     else:
@@ -43,9 +44,10 @@ def open_table(source: Source, limits: Limits) -> Table:
 
 @contextmanager
 def _readable(source: Source, kind: str, *errors: type[BaseException]) -> Iterator[None]:
+    errors += (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *errors) as error:
+    except errors as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"{source} is not a readable {kind} ({cause}). It may be truncated or an archive: "
@@ -61,12 +63,18 @@ def _as_rows(frame: pl.DataFrame) -> list[list[str]]:
     return [["" if cell is None else str(cell).strip() for cell in row] for row in frame.rows()]
 
 
-def _open_parquet(source: Source, limits: Limits) -> Table:
+def parquet_metadata(source: Source) -> Any:
     from pyarrow import ArrowException, parquet
 
-    with _readable(source, "Parquet file", ArrowException):
-        with source.open() as raw:
-            about = parquet.read_metadata(raw)
+    with _readable(source, "Parquet file", ArrowException), source.open() as raw:
+        return parquet.read_metadata(raw)
+
+
+def open_parquet(source: Source, limits: Limits, rows: range | None = None) -> Table:
+    """`rows` restricts the batches, but not the preview, to a part of the file."""
+    about = parquet_metadata(source)
+    rows = range(about.num_rows) if rows is None else rows
+    with _readable(source, "Parquet file"):
         n_bytes = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
         # Encodings store a constant column in almost nothing, so count the cells too.
         n_bytes = max(n_bytes, 4 * about.num_rows * about.num_columns)
@@ -81,10 +89,11 @@ def _open_parquet(source: Source, limits: Limits) -> Table:
         preview = _as_rows(scan.head(PREVIEW_ROWS).collect())
 
     def batches(columns: Sequence[str]) -> Batches:
-        wanted = scan.select(pl.selectors.by_name(*columns)).with_row_index(LINE, 1)
+        wanted = scan.select(pl.selectors.by_name(*columns)).slice(rows.start, len(rows))
+        wanted = wanted.with_row_index(LINE, rows.start + 1)
         with _readable(source, "Parquet file"):
             for frame in wanted.collect_batches(chunk_size=_BATCH_CELLS // len(columns)):
-                yield frame, frame[LINE][-1] / about.num_rows
+                yield frame, frame[LINE][-1] / about.num_rows if frame.height else 1.0
 
     return Table(source, header, preview, batches)
 

@@ -33,10 +33,8 @@ def read_correlation(source: Source, traits: Sequence[str]) -> Floats:
     matrix = np.array([_numbers(source, row[-size:], index) for index, row in enumerate(body)])
     row_names = [row[0] for row in body] if widths == {size + 1} else []
     names = header[-size:] or row_names
-    if row_names and sorted(row_names) == sorted(names):
-        matrix = matrix[[row_names.index(name) for name in names]]
-    elif row_names and not all(map(is_number, row_names)):
-        raise InputError(f"{source} names its rows and columns differently. Use the same names.")
+    if sorted(row_names) == sorted(names) != [] or not all(map(is_number, row_names)):
+        matrix = matrix[_order(source, row_names, names)]
     # R and pandas number the columns of a matrix that has no names.
     if set(traits) <= set(names) or not all(is_number(name.lstrip("VX")) for name in names):
         order = _order(source, names, traits)
@@ -51,7 +49,7 @@ def _rows(source: Source) -> list[list[str]]:
     with source.open() as raw:
         content = raw.read(_MAX_BYTES + 1)
     text = io.StringIO(content.decode("utf-8-sig", errors="replace"), newline=None)
-    lines = [line for line in text if line.strip(" \t\n,;") and not line.startswith("#")]
+    lines = [line for line in text if line.strip(" \t\n,;") and not line.startswith(("#", "sep="))]
     problem = InputError(f"{source} is not a small table of text. Save the matrix as TSV or CSV.")
     if not lines or len(content) > _MAX_BYTES or b"\0" in content:
         raise problem
@@ -60,6 +58,8 @@ def _rows(source: Source) -> list[list[str]]:
         rows = [[cell.strip() for cell in row] for row in split_lines(lines, separator)]
     except csv.Error:
         raise problem from None
+    while len(rows) > 2 and sum(map(bool, rows[0])) < 2:  # a title
+        del rows[0]
     return [row[:-1] if len(row) > 1 and not row[-1] else row for row in rows]
 
 
@@ -81,7 +81,7 @@ def _order(source: Source, names: list[str], traits: Sequence[str]) -> list[int]
     for trait, name in zip(traits, wanted, strict=True):
         if names.count(name) != 1:
             raise InputError(
-                f"{source} must have one column named {trait}, but has: {', '.join(names[:20])}. "
-                "Use the traits' names, or no names and the traits' order."
+                f"{source} must have one row and column named {trait}, but has: "
+                f"{', '.join(names[:20])}. Use the traits' names, or no names and their order."
             )
     return [names.index(name) for name in wanted]

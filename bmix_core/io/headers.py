@@ -24,24 +24,23 @@ def split_lines(lines: Iterable[str], separator: str) -> Any:
 
 def find_separator(source: Source, lines: Sequence[str]) -> str:
     """The first separator that cuts most lines alike and leaves a header of that width."""
-    fallback = None
+    fits, has_header = {}, {}
     for separator in SEPARATORS:
         try:
             rows = [row for row in split_lines(lines, separator) if any(row)]
         except csv.Error:
             continue
-        if not rows or (width := _usual_width(rows)) < 2:
-            continue
-        names = [row for row in rows[:_TITLE_ROWS] if len(row) >= max(2, width - 1)]
-        if not all(_is_data(row) for row in names):
-            return separator
-        fallback = fallback or separator
-    if fallback is None:
+        if rows and (width := _usual_width(rows)) > 1:
+            wide = [row for row in rows if len(row) >= max(2, width - 1)]
+            fits[separator] = len(wide)
+            has_header[separator] = not all(map(_is_data, wide[:_TITLE_ROWS]))
+    if not fits:
         raise InputError(
             f"{source} is not a table: its lines are not divided into columns by tabs, commas, "
             "semicolons or spaces. Give a file of association results with a header."
         )
-    return fallback
+    likely = [separator for separator, count in fits.items() if 2 * count > max(fits.values())]
+    return max(likely, key=lambda separator: has_header[separator])
 
 
 def find_header(source: Source, rows: Sequence[list[str]]) -> tuple[int, list[str]]:

@@ -8,14 +8,14 @@ from bmix_core.io.layouts import Layout
 from bmix_core.io.table import LINE
 from bmix_core.io.wide import Roles
 
-SCHEMA = {
-    "variant": pl.String,
+SCHEMA: dict[str, pl.DataType] = {
+    "variant": pl.String(),
     "molecular_trait": pl.Categorical(),
     "chrom": pl.Categorical(),
-    "pos": pl.UInt32,
+    "pos": pl.UInt32(),
     "effect_allele": pl.Categorical(),
     "other_allele": pl.Categorical(),
-    "frequency": pl.Float32,
+    "frequency": pl.Float32(),
 }
 _POSITIONAL = r"(?i)^(?:chr\w+?[:_]\d|(?:\d\d?|[XYM]|MT|XY)(?::\d|_\d+_[ACGT]))"
 _ID_PARTS = (
@@ -33,7 +33,7 @@ def identify(frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     if "molecular_trait" in roles:
         columns["molecular_trait"] = categories(frame[roles["molecular_trait"]], labels)
     if "trait" in roles:
-        columns["trait"] = categories(frame[roles["trait"]], lambda cells: cells.str.strip_chars())
+        columns["trait"] = categories(frame[roles["trait"]], _tidy_traits)
     if "pos" in roles:
         columns |= _site(frame[roles["chrom"]], frame[roles["pos"]])
     columns |= alleles(frame, _first_frequency(layout) | roles)
@@ -45,8 +45,8 @@ def identify(frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
 
 def alleles(frame: pl.DataFrame, roles: Roles) -> dict[str, pl.Series]:
     """The effect allele, the other allele and the former's frequency, where given."""
-    found = {
-        role: categories(frame[roles[role]], _tidy_alleles)
+    found: dict[str, pl.Series] = {
+        role: categories(frame[roles[role]], tidy_alleles)
         for role in ("effect_allele", "other_allele", "ref", "alt")
         if role in roles
     }
@@ -102,7 +102,12 @@ def _ids(frame: pl.DataFrame, roles: Roles) -> pl.Series:
     return pl.select(pl.concat_str(ids, pl.lit(""))).to_series()
 
 
-def _tidy_alleles(cells: pl.Series) -> pl.Series:
+def _tidy_traits(cells: pl.Series) -> pl.Series:
+    """Unlike other labels, NA may be a trait's name."""
+    return cells.str.replace_all(r"\s+", " ").str.strip_chars()
+
+
+def tidy_alleles(cells: pl.Series) -> pl.Series:
     # R and spreadsheets read a column of T as logical; PLINK writes 0 for an unseen allele.
     return labels(cells).str.to_uppercase().replace({"TRUE": "T", "0": None, "?": None})
 

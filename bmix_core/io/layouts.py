@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from bmix_core.io import vcf
-from bmix_core.io.cells import holds_numbers, is_missing
+from bmix_core.io.cells import holds_numbers, is_missing, is_number
 from bmix_core.io.formats import ADDITIVE, FORMATS, MR_KEEP, NO_ERROR, PASSED, Format, RowRule
 from bmix_core.io.table import ROW_NAMES, ColumnsInDoubt, Table
 from bmix_core.io.vocabulary import NO_COLUMN, ROLE_OF, ROLES, USUAL_NAMES, plain
@@ -101,6 +101,8 @@ def _roles(table: Table, known: Format, chosen: Mapping[str, str]) -> Roles:
     roles = {}
     for role, names in (USUAL_NAMES | own).items():
         found = [column for column in _candidates(table, names) if column not in chosen.values()]
+        if role == "trait":
+            found = [column for column in found if any(table.sample(column))]
         if found:
             roles[role] = found[0]
         if role == "variant" and len(found) > 1 and role not in chosen:
@@ -214,10 +216,13 @@ def _matrix(table: Table, roles: Roles) -> Layout | None:
         if column not in (*shared.values(), *_ROW_NAME_COLUMNS)
         and not (column.startswith("(column ") and not any(table.sample(column)))
     ]
-    traits = {column: {"z": column} for column in rest if holds_numbers(table.sample(column))}
-    if len(traits) < 2 or len(rest) - len(traits) > ("variant" not in shared):
-        return None
-    return Layout(MATRIX, shared, traits)
+    text = [column for column in rest if _is_text(table.sample(column))]
+    traits = {column: {"z": column} for column in rest if column not in text}
+    return Layout(MATRIX, shared, traits) if len(traits) > max(1, len(text)) else None
+
+
+def _is_text(cells: list[str]) -> bool:
+    return not any(map(is_number, cells)) and not all(map(is_missing, cells))
 
 
 def _find_ids(table: Table, layout: Layout, chosen: Mapping[str, str]) -> None:

@@ -58,7 +58,7 @@ def combine_matrices(tables: Sequence[Table], blocks: Sequence[Block]) -> Block:
         )
     place = np.empty(effects.rows.height, int)
     place[_names(effects).arg_sort().to_numpy()] = _names(errors).arg_sort().to_numpy()
-    columns_in_order = [errors.traits.index(trait) for trait in effects.traits]
+    columns_in_order = np.array([errors.traits.index(trait) for trait in effects.traits])
     errors.rows, errors.beta = errors.rows[place], errors.beta[np.ix_(place, columns_in_order)]
     unusable = np.isnan(effects.beta) | ~(errors.beta > 0)
     errors.report.n_invalid_se = int((unusable & ~np.isnan(effects.beta)).sum())

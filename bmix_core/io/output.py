@@ -19,6 +19,10 @@ RESULT_FILES = (
     "patterns.tsv",
     "dropped.tsv",
     "loci.tsv",
+    "groups.tsv",
+    "sharing.tsv",
+    "credible_sets.tsv",
+    "samples.tsv",
     "model.json",
     "report.html",
 )
@@ -33,7 +37,7 @@ def check_output_folder(
     folder: Path, *, overwrite: bool = False, own: Collection[str] = RESULT_FILES
 ) -> None:
     """Raise now what `output_folder` would raise after the work. `own` names what bmix writes."""
-    with _explained(folder):
+    with explained_failures(folder):
         nearest = next(
             path for path in (folder, *folder.absolute().parents) if os.path.lexists(path)
         )
@@ -67,7 +71,7 @@ def output_folder(
     Other files in `folder` are left alone.
     """
     check_output_folder(folder, overwrite=overwrite, own=own)
-    with _explained(folder):
+    with explained_failures(folder):
         # An existing folder may be a mount point, which cannot be replaced by renaming.
         home = folder if folder.exists() else folder.absolute().parent
         home.mkdir(parents=True, exist_ok=True)
@@ -100,7 +104,7 @@ def _swap_in(staged: Path, folder: Path, own: Collection[str], overwrite: bool) 
 
 
 @contextmanager
-def _explained(folder: Path) -> Iterator[None]:
+def explained_failures(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -24,6 +24,11 @@ from bmix_core.io.wide import Roles
 
 NO_EFFECT = "effect is missing"
 BAD_SE = "standard error is missing, zero, negative or not finite"
+_TOTALS = [
+    case(word)
+    for word in ("total", "sum", "mean", "average", "grand total")
+    for case in (str.lower, str.upper, str.title, str.capitalize)
+]
 _ALLELE_ROLES = ("effect_allele", "other_allele", "frequency")
 
 
@@ -60,6 +65,7 @@ class FileReader:
         )
         self._contents = FileContents(Ledger(self._report))
         self._drop = self._contents.ledger.add
+        self.given: set[str] = set()  # the identity columns that the file turns out to have
 
     def read(self, progress: Progress) -> FileContents:
         columns = [*self.layout.roles.values(), *(rule.column for rule in self.layout.rules)]
@@ -75,7 +81,6 @@ class FileReader:
             elif batch.height:
                 parts[None].append(batch)
             progress(f"Reading {self.table.source.name}", min(fraction, 1.0))
-        self._require_rows(bool(parts))
         is_long = len(parts) > 1
         if is_long:
             self._report.format += ", with a trait column"
@@ -92,6 +97,7 @@ class FileReader:
             numbers = pl.int_range(1, rows.height + 1) + self._report.n_rows
             rows = rows.with_columns(variant=numbers.cast(pl.String))
         self._report.n_rows += rows.height
+        self.given.update(rows.columns)
         for reason, unwanted in self._unwanted(frame, rows).items():
             self._drop(rows.filter(unwanted), reason)
             rows = rows.with_columns(line=pl.when(~pl.lit(pl.Series(unwanted))).then("line"))
@@ -107,6 +113,10 @@ class FileReader:
         if frame[effect].dtype == pl.String and not effect.isdigit():
             tests.append(("repeated header", frame[effect].eq_missing(effect).to_numpy()))
         tests += [(rule.reason, _breaks(frame, rule)) for rule in self.layout.rules]
+        if "variant" in rows.columns:
+            tests.append(
+                ("summary row", rows["variant"].is_in(_TOTALS).fill_null(False).to_numpy())
+            )
         keys = pl.col(name for name in ("variant", "pos") if name in rows.columns)
         nameless = rows.select(pl.all_horizontal(keys.is_null())).to_series()
         tests.append(("no variant ID or position", nameless.to_numpy()))
@@ -122,7 +132,7 @@ class FileReader:
 
     def _add_effects(self, frame: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         usable, invalid = np.zeros((2, rows.height), bool)
-        added = {}
+        added: dict[str, pl.Series] = {}
         for index, roles in enumerate(self.layout.traits.values()):
             effects = read_effects(
                 self.table.source, frame, roles, optional_se=self.layout.optional_se
@@ -147,14 +157,6 @@ class FileReader:
         self._drop(rows.filter(~usable & invalid), BAD_SE)
         self._drop(rows.filter(~usable & ~invalid), NO_EFFECT)
         return rows.with_columns(**added).filter(usable)
-
-    def _require_rows(self, any_usable: bool) -> None:
-        if not any_usable:
-            reasons = "; ".join(f"{n:,} {why}" for why, n in self._report.dropped.most_common())
-            raise InputError(
-                f"{self.table.source} has no usable rows ({reasons or 'all are empty'}). "
-                "Check the file, and the columns with --columns."
-            )
 
     def _finish(self, rows: pl.DataFrame, name: str) -> Block:
         """The steps that need the whole file."""

@@ -26,6 +26,7 @@ from bmix_core.io.table import (
 
 PIECE = 2**23
 _MAX_PREAMBLE = 200_000  # lines; a VCF lists every contig
+_DAMAGE: Any = (EOFError, OSError, isal_zlib.error)
 _SPACE, _NEWLINE = b" \n"
 
 
@@ -55,7 +56,7 @@ def _decoded(source: Source, gzipped: bool) -> Iterator[tuple[TextIO, BinaryIO]]
         try:
             with io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as text:
                 yield text, raw
-        except (EOFError, OSError, isal_zlib.error) as error:
+        except _DAMAGE as error:
             raise InputError(
                 f"{source} is truncated or damaged ({error}). Download or copy it again."
             ) from error
@@ -176,10 +177,10 @@ class _Body:
         return pl.DataFrame(rows, schema=schema, orient="row")
 
     def _is_note(self, row: list[str]) -> bool:
-        if row[0].startswith("##") or row[0].split(" ")[0] == "#":
+        if row[0].startswith(("##", "```")) or row[0].split(" ")[0] == "#":
             return True
         is_sentence = " " in row[0].strip() and "\n" not in row[0]
-        return len(row) == 1 and is_sentence and not any(c.isdigit() for c in row[0][-1:])
+        return len(row) == 1 and is_sentence and not row[0][-1].isdigit()
 
     def _broken(self, line: int, cause: str) -> InputError:
         return InputError(

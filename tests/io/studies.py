@@ -62,22 +62,26 @@ def scrambled(trait, seed=1, flip=0.5):
 def with_statistics(trait):
     z = (trait["beta"] / trait["se"]).to_numpy()
     p = 2 * special.ndtr(-np.abs(z))
-    return trait.with_columns(
-        z=z,
-        chisq=z**2,
-        p=p,
-        lp=-np.log10(p),
-        logp=np.log10(p),
-        odds=pl.col("beta").exp(),
-        n=10_000,
-        ea_lower=pl.col("ea").str.to_lowercase(),
-        oa_lower=pl.col("oa").str.to_lowercase(),
-        ref=pl.min_horizontal("ea", "oa"),
-        alt=pl.max_horizontal("ea", "oa"),
-        colons=pl.concat_str("chrom", "pos", "oa", "ea", separator=":"),
-        gtex=pl.format("chr{}_{}_{}_{}_b38", "chrom", "pos", "oa", "ea"),
-        wrong=-pl.col("beta"),
-    ).with_columns(vcf=pl.concat_str("beta", "se", "lp", "eaf", separator=":"))
+    return (
+        trait.lazy()
+        .with_columns(
+            z=z,
+            chisq=z**2,
+            p=p,
+            lp=-np.log10(p),
+            logp=np.log10(p),
+            odds=pl.col("beta").exp(),
+            n=10_000,
+            ea_lower=pl.col("ea").str.to_lowercase(),
+            oa_lower=pl.col("oa").str.to_lowercase(),
+            ref=pl.min_horizontal("ea", "oa"),
+            alt=pl.max_horizontal("ea", "oa"),
+            colons=pl.concat_str("chrom", "pos", "oa", "ea", separator=":"),
+            gtex=pl.format("chr{}_{}_{}_{}_b38", "chrom", "pos", "oa", "ea"),
+            wrong=-pl.col("beta"),
+        )
+        .with_columns(vcf=pl.concat_str("beta", "se", "lp", "eaf", separator=":"))
+    )
 
 
 # Each layout is `column=source` in order; a source in quotes is a constant.
@@ -125,9 +129,13 @@ LAYOUTS = {
 
 def in_layout(trait, layout):
     pairs = (item.split("=") for item in LAYOUTS[layout].split())
-    return with_statistics(trait).select(
-        (pl.lit(source.strip("'")) if source[0] == "'" else pl.col(source)).alias(name)
-        for name, source in pairs
+    return (
+        with_statistics(trait)
+        .select(
+            (pl.lit(source.strip("'")) if source[0] == "'" else pl.col(source)).alias(name)
+            for name, source in pairs
+        )
+        .collect()
     )
 
 

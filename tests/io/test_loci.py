@@ -7,7 +7,7 @@ import bmix_core.model.loci as model
 from bmix_core.errors import InputError
 from bmix_core.io.associations import read_associations
 from bmix_core.io.genome import find_loci, in_regions
-from bmix_core.io.ld import open_reference
+from bmix_core.io.ld import Reference
 from bmix_core.model.fit import fit
 from bmix_core.model.prior import Prior
 
@@ -69,7 +69,7 @@ def test_grouping_by_r2_with_real_genotypes(public_data, by):
         ),
         pos=pos,
     )
-    loci = find_loci(variants, np.ones(len(pos), bool), z[called], reference=open_reference(prefix))
+    loci = find_loci(variants, np.ones(len(pos), bool), z[called], reference=Reference(prefix))
 
     def joins(a, b):
         gap = abs(pos[a] - pos[b])
@@ -81,7 +81,7 @@ def test_grouping_by_r2_with_real_genotypes(public_data, by):
 
 def test_missing_reference(tmp_path):
     with pytest.raises(InputError, match="absent"):
-        open_reference(tmp_path / "absent")
+        Reference(tmp_path / "absent")
 
 
 def test_regions():
@@ -115,7 +115,7 @@ def test_evenly_spread_signal_is_not_weighted(share, spacing):
 
 
 def test_one_long_ld_region_does_not_decide_the_prior():
-    chrom, pos, z, se = genome(0.05, 2000)
+    chrom, pos, z, se = genome(0.02, 2000, n=60_000)
     z[:1500] = np.random.default_rng(2).normal(8, 1, (1500, 2))  # three megabases, one signal
     prior = Prior({"independent": np.eye(2) * 64, "equal": np.ones((2, 2)) * 64})
     weights = model.region_weights(chrom, pos, z, se)
@@ -125,6 +125,6 @@ def test_one_long_ld_region_does_not_decide_the_prior():
         learned = fit(z, se, prior=prior, null_correlation=np.eye(2), **options).model.prior
         return learned.pattern_weights[2] / learned.pattern_weights[1:].sum()
 
-    # 1,500 copies against some 900 true signals, and then about 90 copies in each megabase.
-    assert equal_share() > 0.6
-    assert equal_share(fit_weights=weights) < 0.3
+    # 1,500 copies against 1,200 true signals, and then 50 copies in each megabase.
+    assert equal_share() > 0.5
+    assert equal_share(fit_weights=weights) < 0.2

@@ -1,0 +1,1 @@
+"""Scoring more variants than fit in memory, on one machine or a cluster."""
