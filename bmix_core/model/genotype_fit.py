@@ -1,11 +1,12 @@
 """The entry point for individual-level data: scan the variants, then fit by any method."""
 
+from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
-from bmix_core.common import Progress, no_progress
+from bmix_core.common import Floats, Progress, no_progress
 from bmix_core.errors import InputError
 from bmix_core.model.automatic import automatic_prior
 from bmix_core.model.fit import fit
@@ -33,6 +34,7 @@ def fit_genotypes(
     *,
     method: str = "joint",
     estimates: Scan | None = None,
+    weigh: Callable[[Floats, Floats], Floats | None] | None = None,
     progress: Progress = no_progress,
     **options: Any,
 ) -> Result:
@@ -41,6 +43,7 @@ def fit_genotypes(
     Args:
         method: "joint", "marginal" or "per-trait".
         estimates: The scan of `data`, if it has been run already.
+        weigh: From the scan's beta and se to the marginal method's `fit_weights`.
         options: Fields of `Options`, such as `prior`, `fixed_weights` or `null_penalty`. Those
             about the noise and contrasts apply to the marginal method only.
 
@@ -57,6 +60,7 @@ def fit_genotypes(
     result: Result
     if method == "marginal":
         options |= _marginal_noise(chosen, estimates, observations)
+        options["fit_weights"] = weigh and weigh(estimates.beta, estimates.se)
         result = fit(estimates.beta, estimates.se, traits=data.traits, progress=progress, **options)
     elif method == "per-trait":
         standardised = standardise(estimates, data.traits)

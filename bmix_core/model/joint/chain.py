@@ -5,33 +5,37 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bmix_core.common import Floats, Ints
+from bmix_core.common import Floats
 from bmix_core.model.evidence import Evidence
+from bmix_core.model.fitted import Model
 from bmix_core.model.joint import kernels
 from bmix_core.model.joint.estimate import RESIDUAL_PRIOR_SHARE
 from bmix_core.model.joint.linkage import Linkage
+from bmix_core.model.joint.pair_moves import move_pairs, relocate_pairs
 from bmix_core.model.joint.regression import Regression, measured_precisions
 from bmix_core.model.likelihood import rotate
-from bmix_core.model.prior import Prior
 
 SWEEPS_PER_STEP = 2
-_MIN_PAIR_MOVES = 300
+# In standard errors. The automatic prior cannot tell a small effect from none, so with it
+# credible sets count only effects of at least this size.
+_DETECTABLE = 2.0
 
 
 class Target:
     """The posterior to sample: what all chains share and none changes."""
 
     def __init__(
-        self, regression: Regression, linkage: Linkage, prior: Prior, counts: Floats | None
+        self, regression: Regression, linkage: Linkage, model: Model, counts: Floats | None
     ) -> None:
-        self.regression, self.gram, self.prior, self.counts = (
-            regression,
-            linkage.gram,
-            prior,
-            counts,
-        )
+        self.regression, self.gram, self.counts = regression, linkage.gram, counts
+        self.model = model
+        self.prior = prior = model.prior
         self.partners, self.chances = linkage.partners()
-        self.n_pair_moves = max(_MIN_PAIR_MOVES, len(self.gram) // 2) if self.chances.any() else 0
+        self.is_linked = bool(self.chances.any())
+        # Pair moves propose the null a third of the time, and the other components alike.
+        allowed = np.flatnonzero(prior.component_weights if counts is None else counts)
+        self.proposals = np.append(allowed, np.repeat(0, len(allowed) // 2 * (allowed[0] == 0)))
+        self.sizes = np.append(0, np.tile(prior.scales**3, len(prior.names)))
         self.ranks = np.array([loadings.shape[1] for loadings in prior.loadings])
         self.loadings = np.zeros_like(prior.covariances)
         for padded, loadings in zip(self.loadings, prior.loadings, strict=True):
@@ -44,6 +48,14 @@ class Target:
         """X' times values of all individuals or the incomplete ones, (traits, variants)."""
         dosages = self.regression.dosages if everyone else self.incomplete_dosages
         return np.ascontiguousarray(dosages.correlate(values).T * (self.regression.squares > 0))
+
+    def affected_traits(self, effects: Floats, covariance: Floats) -> NDArray[np.int32]:
+        """Per variant, one bit for each trait that these effects count as affecting."""
+        affected = effects != 0
+        if self.model.is_automatic:
+            information = np.outer(self.regression.squares, self.regression.measured.mean(axis=0))
+            affected = effects**2 * information >= _DETECTABLE**2 * covariance.diagonal()
+        return affected @ (1 << np.arange(effects.shape[1], dtype=np.int32))
 
     def patterns(self, precision: Floats) -> kernels.Patterns:
         evidence = Evidence(precision[:, :, None], precision)
@@ -69,7 +81,7 @@ class Run:
     weights: list[Floats]
     covariances: list[Floats]
     logliks: list[float]
-    draws: list[NDArray[np.int16]]
+    draws: list[NDArray[np.int32]]
 
     @staticmethod
     def empty(target: Target) -> "Run":
@@ -104,36 +116,24 @@ class Chain:
         self._summarise_phenotypes()
 
     def advance(self, run: Run, n_steps: int, keep_every: int) -> None:
-        target, state, rng = self.target, self.state, self.rng
-        proposals = self._proposals()
+        target, state, gram, rng = self.target, self.state, self.target.gram, self.rng
+        pairing = target.partners, target.chances, target.proposals
+        n_pair_moves, n_relocations = max(200, len(gram) // 3), max(4, len(gram) // 200)
         for _ in range(n_steps):
             covariance, precision, loglik = self._draw_covariance()
             if target.incomplete.size:
                 self._draw_missing_phenotypes(covariance)
             patterns = target.patterns(precision)
             for _ in range(SWEEPS_PER_STEP):
-                kernels.sweep(state, target.gram, patterns, run.sums, rng)
-                kernels.move_pairs(
-                    state,
-                    target.gram,
-                    patterns,
-                    target.partners,
-                    target.chances,
-                    proposals,
-                    target.n_pair_moves,
-                    rng,
-                )
+                kernels.sweep(state, gram, patterns, run.sums, rng)
+                if target.is_linked:
+                    move_pairs(state, gram, patterns, *pairing, n_pair_moves, rng)
+                    relocate_pairs(state, gram, patterns, target.sizes, n_relocations, rng)
             if len(run.logliks) % keep_every == 0:
-                run.draws.append(state.components.astype(np.int16))
+                run.draws.append(target.affected_traits(state.effects, covariance))
             run.weights.append(state.urn / state.urn.sum())
             run.covariances.append(covariance)
             run.logliks.append(loglik)
-
-    def _proposals(self) -> Ints:
-        """Components to propose in pair moves: a third null, the rest alike, if allowed."""
-        counts = self.target.counts
-        allowed = np.flatnonzero(self.target.prior.component_weights if counts is None else counts)
-        return np.append(allowed, np.zeros(len(allowed) // 2 * (allowed[0] == 0), dtype=np.int64))
 
     def _summarise_phenotypes(self) -> None:
         self.on_covariates = self.target.regression.dosages.basis.T @ self.phenotypes

@@ -31,21 +31,14 @@ class CredibleSet:
     """The probability that none does, yet variants at the locus affect different traits."""
 
 
-def independent_sets(probabilities: Floats, touches: Bools) -> list[CredibleSet]:
-    """Unlinked variants make sets of one."""
-    p_effect = probabilities @ touches.any(axis=1)
-    p_traits, p_shared = probabilities @ touches, probabilities @ (touches.sum(axis=1) >= 2)
-    p_effect, p_traits, p_shared = (np.minimum(p, 1) for p in (p_effect, p_traits, p_shared))
-    return [
-        CredibleSet(np.array([row]), p_effect[row], 1.0, p_traits[row], p_shared[row], 0.0)
-        for row in np.flatnonzero(p_effect >= COVERAGE)
-    ]
+def credible_sets(
+    affected: NDArray[np.int32], n_traits: int, linkage: Linkage
+) -> list[CredibleSet]:
+    """Disjoint sets, each grown from the likeliest variant that is not yet in one.
 
-
-def sampled_sets(draws: NDArray[np.int16], touches: Bools, linkage: Linkage) -> list[CredibleSet]:
-    """Disjoint sets, each grown from the likeliest variant that is not yet in one."""
-    trait_bits = 1 << np.arange(touches.shape[1], dtype=np.int32)
-    affected = (touches @ trait_bits)[np.ascontiguousarray(draws.T)]
+    `affected` is (variants, draws), with a bit set for each trait that the draw affects.
+    """
+    trait_bits = 1 << np.arange(n_traits)
     has_effect = affected > 0
     p_effect = has_effect.mean(axis=1)
     is_free = np.ones(len(p_effect), dtype=bool)

@@ -37,5 +37,5 @@ class Estimate:
     history: tuple[Step, ...]
     convergence: str
     """How convergence was established, as a sentence."""
-    draws: NDArray[np.int16] | None = None
-    """Sampled components, (draws, variants); None if the variants' posteriors are independent."""
+    affected: NDArray[np.int32] | None = None
+    """From the sampler, (variants, draws): one bit for each trait that the variant affects."""

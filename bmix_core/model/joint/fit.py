@@ -8,7 +8,7 @@ from bmix_core.common import Floats, Progress
 from bmix_core.errors import InputError
 from bmix_core.model.fitted import Model
 from bmix_core.model.genotypes import GenotypeData
-from bmix_core.model.joint.credible_sets import CredibleSet, independent_sets, sampled_sets
+from bmix_core.model.joint.credible_sets import CredibleSet, credible_sets
 from bmix_core.model.joint.estimate import Estimate, weight_counts
 from bmix_core.model.joint.linkage import Linkage
 from bmix_core.model.joint.message_passing import pass_messages
@@ -69,7 +69,7 @@ def fit_joint(
         p_pleiotropy=np.minimum(estimate.probabilities @ (model.touches.sum(axis=1) >= 2), 1),
         observations=observations,
         history=estimate.history,
-        algorithm="message passing" if estimate.draws is None else "sampling",
+        algorithm="message passing" if estimate.affected is None else "sampling",
         convergence=estimate.convergence,
         residual_covariance=estimate.residual_covariance,
         credible_sets=tuple(sets),
@@ -89,7 +89,7 @@ def _run(
     if is_large and (linkage is None or linkage.looks_unlinked()):
         estimate = pass_messages(regression, model.prior, counts, progress)
         if estimate is not None:
-            return estimate, independent_sets(estimate.probabilities, model.touches)
+            return estimate, []
 
     progress("Preparing the sampler", 0.0)
     # Imported here because they load Numba, which unlinked variants never need.
@@ -97,6 +97,6 @@ def _run(
     from bmix_core.model.joint.sampler import sample
 
     linkage = linkage or measure_linkage()
-    estimate = sample(Target(regression, linkage, model.prior, counts), model.touches, progress)
-    assert estimate.draws is not None
-    return estimate, sampled_sets(estimate.draws, model.touches, linkage)
+    estimate = sample(Target(regression, linkage, model, counts), progress)
+    assert estimate.affected is not None
+    return estimate, credible_sets(estimate.affected, regression.n_traits, linkage)

@@ -1,7 +1,7 @@
-"""The sampler's compiled moves. Each leaves the joint posterior unchanged.
+"""The sampler's state, and its compiled Gibbs sweep over single variants.
 
-The formulas are the engine's (see `likelihood`), for one variant or one pair at a time: a chain
-cannot be vectorised, because each move depends on the one before.
+The formulas are the engine's (see `likelihood`), for one variant at a time: a chain cannot
+be vectorised, because each move depends on the one before.
 """
 
 import math
@@ -51,10 +51,9 @@ class Sums(NamedTuple):
 
 
 @kernel
-def _place(state: State, gram: Singles, variant: int, component: int, effect: Floats) -> None:
-    """Give a variant that is out of the urn its new component and effect."""
+def place(state: State, gram: Singles, variant: int, component: int, effect: Floats) -> None:
+    """Give a variant its new component and effect. The urn is the caller's to keep."""
     state.components[variant] = component
-    state.urn[component] += state.urn_step
     row = gram[variant]
     for trait in range(len(effect)):
         change = effect[trait] - state.effects[variant, trait]
@@ -66,7 +65,7 @@ def _place(state: State, gram: Singles, variant: int, component: int, effect: Fl
 
 
 @kernel
-def _pick(weights: Floats, ticket: float) -> int:
+def pick(weights: Floats, ticket: float) -> int:
     """The first place at which the running sum of `weights` passes `ticket`."""
     last = 0
     for index in range(len(weights)):
@@ -128,7 +127,7 @@ def sweep(state: State, gram: Singles, patterns: Patterns, sums: Sums, rng: Gene
         log_null[variant] = np.logaddexp(log_null[variant], np.log(urn[0] / total) - top)
 
         # A non-null component is drawn even for a null variant, to estimate its small mean.
-        index = _pick(weights, rng.random() * effect_weight)
+        index = pick(weights, rng.random() * effect_weight)
         pattern, scale = divmod(index, n_scales)
         is_null = rng.random() >= p_effect
         for trait in range(n_traits):
@@ -149,153 +148,7 @@ def sweep(state: State, gram: Singles, patterns: Patterns, sums: Sums, rng: Gene
                 moments[variant, 1, trait] += p_effect * (centre[trait] ** 2 + variance[trait])
                 moments[variant, 2, trait] += p_effect * (1 - below)
                 moments[variant, 3, trait] += p_effect * below
-        if is_null and components[variant] == 0:
-            urn[0] += urn_step
-        else:
-            _place(state, gram, variant, 0 if is_null else index + 1, effect)
-
-
-@kernel
-def _pair_evidence(
-    patterns: Patterns, components: Ints, squares: Floats, scores: Floats, work: Floats, axes: Ints
-) -> tuple[float, int]:
-    """The log Bayes factor of two variants' components, with both effects integrated out.
-
-    Leaves in `work` the Cholesky factor of the coordinates' posterior precision, with the solved
-    score in its last row, and in `axes` each coordinate's variant, pattern and place in it.
-    Returns the number of coordinates too.
-    """
-    ranks, precisions, to_coordinates, to_effects, variances = patterns
-    n_traits, last = scores.shape[1], len(work) - 1
-    size, log_bf = 0, 0.0
-    for side in range(2):
-        if components[side] == 0:
-            continue
-        pattern, scale = divmod(components[side] - 1, len(variances))
-        first, determinant = size, 1.0
-        for axis in range(ranks[pattern]):
-            axes[size, 0], axes[size, 1], axes[size, 2] = side, pattern, axis
-            pivot = 1 / variances[scale] + squares[side, side] * precisions[pattern, axis]
-            solved = 0.0
-            for trait in range(n_traits):
-                solved += to_coordinates[pattern, axis, trait] * scores[side, trait]
-            for column in range(size):
-                entry = 0.0
-                if column < first:
-                    for trait in range(n_traits):
-                        loading = to_effects[axes[column, 1], axes[column, 2], trait]
-                        entry += squares[0, 1] * to_coordinates[pattern, axis, trait] * loading
-                else:
-                    for inner in range(column):
-                        entry -= work[size, inner] * work[column, inner]
-                entry /= work[column, column]
-                work[size, column] = entry
-                pivot -= entry * entry
-                solved -= entry * work[last, column]
-            # Rounding in the Gram matrix must not make the posterior wider than the prior.
-            pivot = max(pivot, 1 / variances[scale])
-            work[size, size] = math.sqrt(pivot)
-            work[last, size] = solved / work[size, size]
-            log_bf += 0.5 * work[last, size] ** 2
-            determinant *= pivot * variances[scale]
-            size += 1
-        log_bf -= 0.5 * math.log(determinant)
-    return log_bf, size
-
-
-@kernel
-def _draw_pair(
-    patterns: Patterns, work: Floats, axes: Ints, size: int, effects: Floats, rng: Generator
-) -> None:
-    """Draw both effects from the posterior that `_pair_evidence` left behind."""
-    drawn = work[-1]
-    for side in range(2):
-        for trait in range(effects.shape[1]):
-            effects[side, trait] = 0.0
-    for row in range(size - 1, -1, -1):
-        value = drawn[row] + rng.standard_normal()
-        for later in range(row + 1, size):
-            value -= work[later, row] * drawn[later]
-        drawn[row] = value / work[row, row]
-        for trait in range(effects.shape[1]):
-            loading = patterns.to_effects[axes[row, 1], axes[row, 2], trait]
-            effects[axes[row, 0], trait] += loading * drawn[row]
-
-
-@kernel
-def _list_active(components: Ints, active: Ints) -> int:
-    n_active = 0
-    for variant in range(len(components)):
-        if components[variant]:
-            active[n_active] = variant
-            n_active += 1
-    return n_active
-
-
-@kernel
-def move_pairs(
-    state: State,
-    gram: Singles,
-    patterns: Patterns,
-    partners: Ints,
-    chances: Floats,
-    proposals: Ints,
-    n_moves: int,
-    rng: Generator,
-) -> None:
-    """Metropolis-Hastings moves on a variant with an effect and one linked to it.
-
-    Half swap the two components, which moves a signal along a locus. Half draw both afresh
-    from the list `proposals`, which splits a shared signal in two, or merges two into one.
-    """
-    n_traits = state.effects.shape[1]
-    components, effects, all_scores, urn, urn_step = state
-    listed = np.zeros(len(urn))
-    for component in proposals:
-        listed[component] += 1
-    active = np.empty(len(components), dtype=np.int64)
-    n_active = _list_active(components, active)
-    pair, old, new = np.empty(2, np.int64), np.empty(2, np.int64), np.empty(2, np.int64)
-    squares, scores, drawn = np.empty((2, 2)), np.empty((2, n_traits)), np.empty((2, n_traits))
-    work, axes = np.empty((2 * n_traits + 1, 2 * n_traits)), np.empty((2 * n_traits, 3), np.int64)
-
-    for _ in range(n_moves if n_active else 0):
-        pair[0] = active[int(rng.random() * n_active)]
-        slot = _pick(chances[pair[0]], rng.random())
-        pair[1], forward, backward = partners[pair[0], slot], chances[pair[0], slot], 0.0
-        if forward == 0:
-            continue
-        for slot in range(partners.shape[1]):
-            backward += chances[pair[1], slot] * (partners[pair[1], slot] == pair[0])
-        is_swap = rng.random() < 0.5
-        for side in range(2):
-            old[side] = components[pair[side]]
-            new[1 - side] = old[side] if is_swap else proposals[int(rng.random() * len(proposals))]
-        n_after = n_active - 1 - (old[1] > 0) + (new[0] > 0) + (new[1] > 0)
-        chance_back = forward * (new[0] > 0) + backward * (new[1] > 0)
-        if chance_back == 0:
-            continue
-        odds = chance_back * n_active / (n_after * (forward + backward * (old[1] > 0)))
-
-        for side in range(2):
-            urn[old[side]] -= urn_step
-            for other in range(2):
-                squares[side, other] = gram[pair[side], pair[other]]
-            for trait in range(n_traits):
-                own = squares[side, 0] * effects[pair[0], trait]
-                own += squares[side, 1] * effects[pair[1], trait]
-                scores[side, trait] = all_scores[trait, pair[side]] + own
-        if not is_swap:
-            odds *= listed[old[0]] * listed[old[1]] / (listed[new[0]] * listed[new[1]])
-            odds *= urn[new[0]] * (urn[new[1]] + urn_step * (new[0] == new[1]))
-            odds /= urn[old[0]] * (urn[old[1]] + urn_step * (old[0] == old[1]))
-        before, _ = _pair_evidence(patterns, old, squares, scores, work, axes)
-        after, size = _pair_evidence(patterns, new, squares, scores, work, axes)
-        if np.log(rng.random()) < after - before + np.log(odds):
-            _draw_pair(patterns, work, axes, size, drawn, rng)
-            for side in range(2):
-                _place(state, gram, pair[side], new[side], drawn[side])
-            n_active = _list_active(components, active)
-        else:
-            for side in range(2):
-                urn[old[side]] += urn_step
+        component = 0 if is_null else index + 1
+        urn[component] += urn_step
+        if component or components[variant]:
+            place(state, gram, variant, component, effect)

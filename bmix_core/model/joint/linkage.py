@@ -56,7 +56,7 @@ class Linkage:
             jitter = 1e-5 * np.random.default_rng(rows.start).random(r2.shape, dtype=np.float32)
             others = np.argpartition(r2 + jitter, -n_partners, axis=1)[:, -n_partners:]
             r2 = np.take_along_axis(r2, others, axis=1)
-            weights = np.where(r2 > _MIN_PARTNER_R2, r2.astype(float) ** 2, 0)
+            weights = np.where(r2 > _MIN_PARTNER_R2, r2.astype(float) ** 1.5, 0)
             return others, weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
 
         others, chances = zip(*parallel_map(closest, blocks(len(self.gram), _ROWS)), strict=True)

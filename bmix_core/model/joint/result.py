@@ -24,6 +24,7 @@ class JointResult(Result):
     residual_covariance: Floats
     """Of the phenotypes, once the covariates and all variants are accounted for."""
     credible_sets: tuple[CredibleSet, ...]
+    """Empty after message passing: unlinked variants each stand alone."""
 
     @property
     def loglik(self) -> float:

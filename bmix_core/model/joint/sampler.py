@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bmix_core.common import Bools, Floats, Progress, no_progress
+from bmix_core.common import Floats, Progress, no_progress
 from bmix_core.errors import NotConvergedError
 from bmix_core.model.joint.chain import SWEEPS_PER_STEP, Chain, Run, Target
 from bmix_core.model.joint.estimate import Estimate
@@ -37,8 +37,9 @@ class _Agreement:
         )
 
 
-def sample(target: Target, touches: Bools, progress: Progress = no_progress) -> Estimate:
-    """Sample until the chains agree on which traits each variant `touches`."""
+def sample(target: Target, progress: Progress = no_progress) -> Estimate:
+    """Sample until the chains agree on which traits each variant affects."""
+    touches = target.model.touches
     chains = [Chain(target, seed) for seed in range(_CHAINS)]
     events = np.column_stack([touches, touches.sum(axis=1) >= 2]).astype(float)
     history = [Step(target.prior.component_weights, _null_loglik(target))]
@@ -133,5 +134,5 @@ def _estimate(runs: list[Run], history: list[Step], convergence: str) -> Estimat
         residual_covariance=np.concatenate([run.covariances for run in runs]).mean(axis=0),
         history=(*history, Step(weights, loglik)),
         convergence=convergence,
-        draws=np.concatenate([run.draws for run in runs]),
+        affected=np.column_stack([draw for run in runs for draw in run.draws]),
     )
