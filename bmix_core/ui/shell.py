@@ -35,6 +35,8 @@ def run(folder: Path) -> None:
     """Show the page that the visitor asked for, from the scripts in `folder`."""
     # Community Cloud overrides this option in config.toml.
     st.set_option("client.showErrorDetails", "none")
+    # Without an icon set before the navigation, the browser fetches one from Google.
+    st.set_page_config(page_icon=_LOGO, layout="wide")
     sections = _pages(folder)
     page = st.navigation(sections, expanded=True)
     if not st.session_state.get("navigation-ready"):
@@ -42,7 +44,7 @@ def run(folder: Path) -> None:
         # other identities and so would lose the first click. The call above ended that mode.
         st.session_state["navigation-ready"] = True
         st.rerun()
-    st.set_page_config(f"{page.title} · bmix", _LOGO, layout="wide")
+    st.set_page_config(f"{page.title} · bmix")
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
     link_problems = state.synchronise()

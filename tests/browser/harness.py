@@ -26,13 +26,14 @@ CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 DESKTOP = {"width": 1360, "height": 900}
 PHONE = {"width": 390, "height": 844}
-PATIENCE_MS = 60_000
+PATIENCE_MS = 40_000
 CHART = ".js-plotly-plot .main-svg"
 ERRORS = '[data-testid="stException"], [data-testid="stAlertContentError"]'
-SETTLED = """() => document.querySelector('h1')
+SETTLED = """() => document.querySelector('h1, [data-testid="stException"]')
     && document.querySelector('[data-test-script-state="notRunning"]')
     && !document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')
     && [...document.querySelectorAll('[data-testid="stPlotlyChart"]')]
@@ -127,6 +128,7 @@ def new_page(browser, **options):
 def settle(page):
     """Wait until the page has a title, its script has ended and its charts are drawn."""
     page.wait_for_function(SETTLED)
+    assert page.get_by_test_id("stException").count() == 0, "See the server's log."
 
 
 def type_number(page, label, value):

@@ -1,0 +1,118 @@
+import csv
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser import harness
+from tests.browser.harness import click_point, settle, type_number
+
+TITLES = {
+    "results": "Results",
+    "": "Which variants affect which traits?",
+    "mixtures": "Mixtures",
+    "simulation": "Simulation",
+    "prior": "Prior",
+    "compare": "Compare methods",
+    "learning": "Learning the weights",
+    "plan": "Plan a study",
+    "your-data": "Your data",
+}
+
+
+def finding(page):
+    return page.get_by_text("simulated variants, the").inner_text()
+
+
+@pytest.mark.parametrize("path", TITLES)
+def test_a_deep_link_works_on_a_new_server_and_fits_a_phone(visit, path):
+    with harness.streamlit_run() as new_server:
+        page = visit(f"/{path}?seed=4", at=new_server, viewport=harness.PHONE)
+        expect(page.locator("h1")).to_have_text(TITLES[path])
+        assert page.url == f"{new_server.url}/{path}?seed=4"
+        assert page.locator(f'{harness.ERRORS}, [role="dialog"]').count() == 0
+        assert page.get_by_test_id("stSidebarNav").text_content().count("Compare methods") == 1
+        assert page.get_by_test_id("stMain").evaluate("e => e.scrollWidth <= e.clientWidth")
+        page.close()
+
+
+def test_settings_survive_a_page_change_and_a_link_shows_another_browser_the_same(visit):
+    page = visit("/simulation")
+    type_number(page, "Seed", 12)
+    expect(page).to_have_url(re.compile(r"/simulation\?seed=12$"))
+    page.get_by_role("link", name="Prior").click()
+    page.get_by_role("button", name="Both", exact=True).first.click()
+    expect(page).to_have_url(re.compile(r"/prior\?seed=12&patterns=.*M7_all_r-0.5$"))
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name="Results").click()
+    expect(page.locator("h1")).to_have_text("Results")
+    settle(page)
+    page.get_by_role("button", name="Copy link").first.click()
+    copied = page.get_by_test_id("stPopoverBody").locator("code").inner_text()
+    assert copied == page.url
+
+    other = visit(copied)
+    assert finding(other) == finding(page)
+    expect(other.get_by_role("cell", name="M7 · Both, correlation -0.5")).to_be_visible()
+
+
+def test_back_undoes_a_change(visit):
+    page = visit("/compare?seed=2")
+    type_number(page, "Seed", 3)
+    expect(page).to_have_url(re.compile("seed=3"))
+    settle(page)
+    page.go_back()
+    expect(page.get_by_role("spinbutton", name="Seed")).to_have_value("2")
+
+
+def test_clicking_a_point_explains_it_and_the_table_downloads(visit):
+    page = visit("/results")
+    row = click_point(page, "posterior-scatter")
+    expect(page).to_have_url(re.compile(rf"\?variant={row + 1}$"))
+    sentence = page.get_by_text(f"v{row + 1:04} is pleiotropic with probability").inner_text()
+
+    page.get_by_role("radio", name="Table").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the table").first.click()
+    table = list(csv.DictReader(download.value.path().read_text().splitlines(), delimiter="\t"))
+    assert len(table) == 1000
+    assert table[row] == max(table, key=lambda line: float(line["beta_Height"]))
+    assert f"{float(table[row]['p_pleiotropy']):.1%}" in sentence
+
+
+def test_a_damaged_link_is_quoted_as_text(visit):
+    typed = "**a** ![b](/c) www.example.invalid :red[d] $e$ <i>f</i>"
+    warning = visit(f"/mixtures?seed={typed}").get_by_test_id("stAlert")
+    assert f"seed={typed}: expected a whole number" in warning.inner_text().replace("\u2060", "")
+    assert warning.locator("a, img, strong, i, .katex").count() == 0
+
+
+def test_a_long_plan_stalls_nobody_and_ends_when_stopped_or_abandoned(visit):
+    first, second = (visit("/plan?sample-sizes=9000_10000&replicates=50") for _ in range(2))
+    bystander = visit("/results?view=table")
+    first.get_by_role("button", name="Simulate 100 studies").first.click()
+    expect(first.get_by_text("of 50")).to_be_visible()
+    second.get_by_role("button", name="Simulate 100 studies").first.click()
+    expect(second.get_by_text("waiting for 1 earlier job")).to_be_visible()
+    before = finding(bystander)
+    type_number(bystander, "Seed", 77)
+    expect(bystander.get_by_text("simulated variants, the")).not_to_have_text(before)
+    expect(second.get_by_text("waiting for 1 earlier job")).to_be_visible()
+
+    first.close()
+    expect(second.locator(harness.CHART).first).to_be_visible()
+    second.get_by_role("button", name="Stop").first.click()
+    expect(second.get_by_text("Stopped after")).to_be_visible()
+
+
+def test_bmix_app_has_the_larger_limits_and_contacts_nobody_else(browser):
+    with harness.bmix_app() as local:
+        page, requests = harness.new_page(browser), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(f"{local.url}/?variants=3100&individuals=500&method=marginal")
+        settle(page)
+        assert "Among 3,100" in finding(page)
+        page.get_by_role("link", name="Mixtures").first.click()
+        expect(page.locator("h1")).to_have_text("Mixtures")
+        settle(page)
+        assert [url for url in requests if not url.startswith((local.url, "data:", "blob:"))] == []
+        page.context.close()
