@@ -20,6 +20,7 @@ from bmix_core.io.molecular import settle_molecular_traits
 from bmix_core.io.reading import FileContents, FileReader, check_trait_count
 from bmix_core.io.sources import DEFAULT_LIMITS, Limits, Source, trait_names
 from bmix_core.io.table import ColumnsInDoubt
+from bmix_core.parallel import N_THREADS, parallel_map
 
 __all__ = ["Associations", "ColumnsInDoubt", "FileReport", "Limits", "Source", "read_associations"]
 
@@ -76,7 +77,8 @@ def read_associations(
         for table, name, chosen in zip(tables, names, choices, strict=True)
     ]
     is_pair = _is_matrix_pair(readers)
-    contents = _read_all(readers, is_pair, limits, progress)
+    contents = _read_all(readers, progress)
+    _check_traits(contents, is_pair, limits)
     blocks = [block for content in contents for block in content.blocks]
 
     progress("Joining and aligning variants", 0.0)
@@ -119,19 +121,26 @@ def _is_matrix_pair(readers: Sequence[FileReader]) -> bool:
     return len(matrices) == 2
 
 
-def _read_all(
-    readers: Sequence[FileReader], is_pair: bool, limits: Limits, progress: Progress
-) -> list[FileContents]:
-    contents: list[FileContents] = []
+def _read_all(readers: Sequence[FileReader], progress: Progress) -> list[FileContents]:
+    """Read several files side by side, a batch each per round, reporting from this thread."""
+    steps = {index: reader.steps() for index, reader in enumerate(readers)}
+    done = [0.0] * len(readers)
+    while active := list(steps)[:N_THREADS]:
+        names = ", ".join(readers[index].table.source.name for index in active)
+        progress(f"Reading {names}", sum(done) / len(done))
+        fractions = parallel_map(lambda index: next(steps[index], None), active)
+        for index, fraction in zip(active, fractions, strict=True):
+            if fraction is None:
+                del steps[index]
+            done[index] = 1.0 if fraction is None else fraction
+    return [reader.contents for reader in readers]
+
+
+def _check_traits(contents: Sequence[FileContents], is_pair: bool, limits: Limits) -> None:
     owners: dict[str, str] = {}
-    for done, reader in enumerate(readers):
-
-        def overall(step: str, fraction: float, done: int = done) -> None:
-            progress(step, (done + fraction) / len(readers))
-
-        contents.append(reader.read(overall))
-        report = contents[-1].ledger.report
-        if not contents[-1].blocks:
+    for content in contents:
+        report = content.ledger.report
+        if not content.blocks:
             reasons = "; ".join(f"{n:,} {why}" for why, n in report.dropped.most_common())
             raise InputError(
                 f"{report.name} has no usable rows ({reasons or 'all are empty'}). "
@@ -144,8 +153,7 @@ def _read_all(
                     "Name each file, as in NAME=FILE, or rename the columns."
                 )
             owners[trait] = report.name
-        check_trait_count("The input", len(owners), limits)
-    return contents
+    check_trait_count("The input", len(owners), limits)
 
 
 def _require_rows(block: Block) -> None:

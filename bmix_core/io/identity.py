@@ -98,8 +98,7 @@ def _ids(frame: pl.DataFrame, roles: Roles) -> pl.Series:
         ids = ids.fill_null(labels(frame[roles["second_id"]]))
     if ids.str.contains_any([",rs", ";rs", "RS", "Rs"]).any():
         ids = ids.str.replace(r"(?i)^rs(\d+)([,;]rs\d+)*$", "rs$1")
-    # IDs longer than 12 bytes still point into the piece of text that they were cut from.
-    return pl.select(pl.concat_str(ids, pl.lit(""))).to_series()
+    return ids
 
 
 def _tidy_traits(cells: pl.Series) -> pl.Series:

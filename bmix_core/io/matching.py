@@ -71,7 +71,11 @@ def _link(
     at_known_site: Bools,
 ) -> None:
     """Fill `target` for rows that share a key and their alleles with one known variant."""
-    pairs = _usable(keys, "row").join(_usable(known_keys, "known"), on="key").drop("key")
+    pairs = (
+        _usable(keys, "row")
+        .join(_usable(known_keys, "known"), on="key", maintain_order="left")
+        .drop("key")
+    )
     at_known_site[pairs["row"].to_numpy()] = True
     kind = alleles.compare(known.select(PAIR)[pairs["known"]], rows.select(PAIR)[pairs["row"]]).kind
     pairs = pairs.with_columns(kind=kind).filter(pl.col("kind") != DIFFERENT)

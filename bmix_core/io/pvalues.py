@@ -22,9 +22,11 @@ class PValueCheck:
 
 def check_p_values(beta: Floats, se: Floats, evidence: Floats) -> PValueCheck:
     """`evidence` is -log10 P. Rounding alone does not count as disagreement."""
-    size = np.abs(beta / se)
+    with np.errstate(over="ignore"):
+        size = np.abs(beta / se)
     known = np.isfinite(size) & np.isfinite(evidence)
-    size, evidence = size[known], evidence[known]
+    if not known.all():
+        size, evidence = size[known], evidence[known]
     freedom = _degrees_of_freedom(size, evidence)
 
     def n_disagreeing(rows: slice) -> int:
@@ -47,7 +49,10 @@ def _differ(own: Floats, stated: Floats) -> np.ndarray:
 
 def _degrees_of_freedom(size: Floats, evidence: Floats) -> float | None:
     """Those of the t distribution that explains P far better than the normal, if one does."""
-    telling = (size > 1) & (evidence < 250)
+    for least in (3, 1):  # the first is a shortcut for large files
+        telling = (size > least) & (evidence < 250)
+        if np.count_nonzero(telling) >= _N_TELLING:
+            break
     size, evidence = size[telling], evidence[telling]
     if len(size) < 5:
         return None

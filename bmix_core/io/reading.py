@@ -1,17 +1,16 @@
 """Read one table into blocks, batch by batch, keeping only compact columns."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from bmix_core.common import Bools, Floats, Progress
+from bmix_core.common import Bools, Floats
 from bmix_core.errors import InputError
 from bmix_core.io import alleles
 from bmix_core.io.blocks import Block, FileReport, Ledger, with_all_columns
-from bmix_core.io.cells import categories
 from bmix_core.io.effects import is_z_only, read_effects, sample_sizes
 from bmix_core.io.formats import MR_KEEP, RowRule
 from bmix_core.io.identity import alleles as read_alleles
@@ -63,11 +62,17 @@ class FileReader:
         self._report = FileReport(
             str(self.table.source), layout.name, layout.roles, layout.assumptions
         )
-        self._contents = FileContents(Ledger(self._report))
-        self._drop = self._contents.ledger.add
+        self.contents = FileContents(Ledger(self._report))
+        self._drop = self.contents.ledger.add
         self.given: set[str] = set()  # the identity columns that the file turns out to have
 
-    def read(self, progress: Progress) -> FileContents:
+    def read(self) -> FileContents:
+        for _ in self.steps():
+            pass
+        return self.contents
+
+    def steps(self) -> Iterator[float]:
+        """Fill `contents` one batch at a time, yielding the fraction read."""
         columns = [*self.layout.roles.values(), *(rule.column for rule in self.layout.rules)]
         check_trait_count(self.table.source, len(self.layout.traits), self.limits)
         parts: dict[str | None, list[pl.DataFrame]] = defaultdict(list)
@@ -80,14 +85,13 @@ class FileReader:
                 check_trait_count(self.table.source, len(parts), self.limits)
             elif batch.height:
                 parts[None].append(batch)
-            progress(f"Reading {self.table.source.name}", min(fraction, 1.0))
+            yield min(fraction, 1.0)
         is_long = len(parts) > 1
         if is_long:
             self._report.format += ", with a trait column"
         for trait in sorted(parts, key=str):
             rows = pl.concat(parts.pop(trait), how="diagonal")
-            self._contents.blocks.append(self._finish(rows, str(trait) if is_long else self.name))
-        return self._contents
+            self.contents.blocks.append(self._finish(rows, str(trait) if is_long else self.name))
 
     def _read_batch(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Usable rows: their identity, and columns `<role> <index of the trait>`."""
@@ -181,7 +185,7 @@ class FileReader:
             )
             if is_z_only(roles):
                 self._scale_z(traits[index], beta[:, index], se[:, index], own.get("n"))
-        block = Block(self._contents.ledger, traits, with_all_columns(rows.rechunk()), beta, se)
+        block = Block(self.contents.ledger, traits, with_all_columns(rows.rechunk()), beta, se)
         self._align_within_rows(block)
         block.rows = alleles.with_letters(block.rows, self._report)
         self._report.traits += traits
@@ -197,7 +201,7 @@ class FileReader:
             self._report.n_p_disagreeing += check.n_disagreeing
             confirmed = check.n_disagreeing < check.n_checked / 2
             if check.degrees_of_freedom is not None:
-                self._contents.degrees_of_freedom[trait] = check.degrees_of_freedom
+                self.contents.degrees_of_freedom[trait] = check.degrees_of_freedom
         column = roles.get("beta")
         if confirmed or column is None or column in self.chosen.values() or (beta <= 0).any():
             return
@@ -211,7 +215,7 @@ class FileReader:
     def _scale_z(self, trait: str, beta: Floats, se: Floats, sizes: Floats | None) -> None:
         """z/sqrt(N) estimates the standardised effect, so larger studies count for more."""
         if sizes is None or np.isnan(sizes).all():
-            self._contents.z_scores.add(trait)
+            self.contents.z_scores.add(trait)
             return
         scale = np.where(np.isnan(sizes), np.nanmedian(sizes), sizes) ** -0.5
         beta *= scale
@@ -250,9 +254,9 @@ class FileReader:
 
 
 def _breaks(frame: pl.DataFrame, rule: RowRule) -> Bools:
-    cells = frame[rule.column]
-    if rule.keep:
-        cells = categories(cells, lambda found: found.str.strip_chars().str.to_uppercase())
-        return ~cells.cast(pl.String).fill_null("").is_in(rule.keep).to_numpy()
-    text = cells.cast(pl.String).fill_null("").str.strip_chars().str.to_uppercase()
-    return text.is_in(rule.drop).to_numpy()
+    cells = frame[rule.column].cast(pl.String).fill_null("")
+    listed = rule.keep or rule.drop
+    found = cells.is_in(listed)
+    if not found.all():
+        found = cells.str.strip_chars().str.to_uppercase().is_in(listed)
+    return (~found if rule.keep else found).to_numpy()

@@ -192,10 +192,12 @@ class _Body:
 
 def _single_spaced(data: bytes) -> bytes:
     """Reduce runs of spaces and tabs to one space, and remove those that pad a line."""
-    codes = np.frombuffer(data.replace(b"\t", b" "), np.uint8)
+    if b"\t" in data:
+        data = data.replace(b"\t", b" ")
+    codes = np.frombuffer(data, np.uint8)
     blank = codes <= _SPACE
+    if not ((blank[1:] & blank[:-1]).any() or codes[0] == _SPACE or codes[-1] == _SPACE):
+        return data
     padding = codes == _SPACE
     padding[:-1] &= blank[1:]
-    if padding.any():
-        codes = codes[~padding]
-    return codes.tobytes().replace(b"\n ", b"\n").lstrip(b" ")
+    return codes[~padding].tobytes().replace(b"\n ", b"\n").lstrip(b" ")

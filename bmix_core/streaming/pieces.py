@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from bmix_core.common import no_progress
 from bmix_core.errors import InputError
 from bmix_core.io.choices import choices_by_file
 from bmix_core.io.containers import open_parquet
@@ -17,7 +16,7 @@ from bmix_core.io.identity import SCHEMA, positional_ids
 from bmix_core.io.layouts import understand
 from bmix_core.io.model_file import load_model
 from bmix_core.io.output import write_table
-from bmix_core.io.reading import FileContents, FileReader
+from bmix_core.io.reading import FileReader
 from bmix_core.io.result_table import result_table
 from bmix_core.io.sources import Limits, Source
 from bmix_core.model.fit import score
@@ -80,7 +79,7 @@ def score_piece(job: Job, piece: Piece) -> None:
     """Write the piece's posteriors, its dropped rows and, last, its sorted local errors."""
     model = load_model(job.work / "model.json")
     reader = open_piece(piece, job.columns, model.traits)
-    contents: FileContents = reader.read(no_progress)
+    contents = reader.read()
     with job.creating(piece.file(job, "dropped.parquet")) as path:
         write_table(contents.ledger.frame(), path)
     errors = np.empty(0)

@@ -139,7 +139,7 @@ def _degrees_of_freedom(
     reader = open_piece(first, columns, model.traits)
     if not any({"p", "log10_p"} & set(roles) for roles in reader.layout.traits.values()):
         return None
-    found = reader.read(no_progress).degrees_of_freedom
+    found = reader.read().degrees_of_freedom
     return tuple(found.get(trait, np.inf) for trait in model.traits) if found else None
 
 
