@@ -10,11 +10,13 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import stats
 
 from benchmarks.mashr_peer import MashrFit, run_mashr
 from benchmarks.synthetic import Data, Scenario, draw
-from bmix_core import fit
+from bmix_core import Prior, fit, score
 from bmix_core.model.calls import q_values, two_sign_error
+from bmix_core.model.result import Result
 
 WITH_PLEIOTROPY = {
     "normal effects": Scenario(),
@@ -53,6 +55,30 @@ def rmse(mean: NDArray[np.float64], data: Data) -> float:
     return float(np.sqrt(np.mean((mean - data.effects) ** 2)))
 
 
+def ceiling(scenario: Scenario, data: Data) -> Result:
+    """The fit under the true prior and noise, which no method can beat on average."""
+    n_traits = scenario.n_traits
+    signs = (-1.0) ** np.arange(n_traits) if scenario.opposed else np.ones(n_traits)
+    half = signs * (np.arange(n_traits) < max(2, n_traits // 2))
+    patterns = {f"only{trait}": np.diag(row) for trait, row in enumerate(np.eye(n_traits))}
+    patterns["equal"], patterns["half"] = np.outer(signs, signs), np.outer(half, half)
+    patterns["correlated"] = 0.6 * patterns["equal"] + 0.4 * np.eye(n_traits)
+    scales, shares = np.array([3.0]), np.array([1.0])
+    if scenario.heavy_tails:
+        scales = np.geomspace(0.5, 200, 24)
+        shares = stats.chi2.pdf(9 / scales**2, 3) / scales**2
+    totals = [scenario.specific / n_traits] * n_traits + [scenario.shared / 3] * 3
+    weights = dict(zip(patterns, np.outer(totals, shares / shares.sum()), strict=True))
+    return fit(
+        data.beta,
+        data.se,
+        prior=Prior(patterns, scales, weights),
+        fixed_weights=True,
+        null_correlation=data.null_correlation,
+        inflation=scenario.inflation,
+    )
+
+
 def cached_mashr(scenario: Scenario, seed: int, rscript: str, cache: Path | None) -> MashrFit:
     if cache is None:
         return run_mashr(rscript, draw(scenario, seed))
@@ -78,12 +104,13 @@ def pleiotropy_row(scenario: Scenario, arguments: argparse.Namespace) -> str:
                     false_share(q_values(two_sign_error(peer.lfsr)) <= 0.05, data),
                     true_at_five_percent(result.lfsr, data),
                     true_at_five_percent(peer.lfsr, data),
+                    true_at_five_percent(ceiling(scenario, data).lfsr, data),
                     rmse(result.mean, data) / rmse(peer.mean, data),
                 )
             )
     row = "{:.3f} | {:.3f} | {:.2f}".format(*np.mean(own, axis=0))
     if paired:
-        row += " | {:.3f} | {:.0f} | {:.0f} | {:.3f}".format(*np.mean(paired, axis=0))
+        row += " | {:.3f} | {:.0f} | {:.0f} | {:.0f} | {:.3f}".format(*np.mean(paired, axis=0))
     return row
 
 
@@ -98,8 +125,6 @@ def null_row(scenario: Scenario, arguments: argparse.Namespace) -> str:
 
 
 def held_out_row(scenario: Scenario, arguments: argparse.Namespace) -> str:
-    from bmix_core import score
-
     train, test = draw(scenario, 0), draw(scenario, 1)
     learned, fixed = (
         score(fit(train.beta, train.se, learn_patterns=learn).model, test.beta, test.se).loglik
@@ -116,7 +141,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="keep mashr's answers here between runs")
     arguments = parser.parse_args()
     noise = ["Error in null correlation", "Inflation"]
-    peer = ["mashr FDP", "True at 5%", "mashr true at 5%", "RMSE ratio"]
+    peer = ["mashr FDP", "True at 5%", "mashr", "True prior", "RMSE ratio"]
     tables = [
         (WITH_PLEIOTROPY, pleiotropy_row, ["FDP", *noise, *(peer if arguments.rscript else [])]),
         (WITHOUT_PLEIOTROPY, null_row, ["Calls per run", *noise]),

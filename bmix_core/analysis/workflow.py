@@ -15,7 +15,7 @@ from bmix_core.io import genome
 from bmix_core.io.associations import Associations
 from bmix_core.io.blocks import DROPPED_SCHEMA
 from bmix_core.io.correlation import read_correlation
-from bmix_core.io.ld import Reference, open_reference
+from bmix_core.io.ld import Reference
 from bmix_core.io.model_file import load_model, load_prior
 from bmix_core.io.sources import Source
 from bmix_core.model.fit import fit, score
@@ -31,7 +31,7 @@ def run(
     # Small files are checked before the long work of reading the large ones.
     model = None if request.model is None else load_model(request.model)
     options = _fit_options(request)
-    reference = None if request.ld is None else open_reference(request.ld)
+    reference = None if request.ld is None else Reference(request.ld)
     inputs = inputs or load(request, progress=progress)
     if isinstance(request.null_correlation, Source):
         options["null_correlation"] = read_correlation(request.null_correlation, inputs.traits)

@@ -6,8 +6,8 @@ import numpy as np
 
 from bmix_core.common import Floats
 from bmix_core.model.contrasts import Contrast
-from bmix_core.model.deconvolution import learn_patterns, strong_rows
-from bmix_core.model.evidence import EffectScale, Evidence, Measurements
+from bmix_core.model.deconvolution import learn_patterns
+from bmix_core.model.evidence import EffectScale, Measurements
 from bmix_core.model.noise import Noise
 from bmix_core.model.patterns import (
     LEARNED,
@@ -18,6 +18,7 @@ from bmix_core.model.patterns import (
 )
 from bmix_core.model.prior import Prior
 from bmix_core.model.sampling import Sample
+from bmix_core.model.strong import strong_variants
 
 
 def automatic_prior(
@@ -39,11 +40,12 @@ def automatic_prior(
         modelled = contrast.estimates(modelled, noise.correlation)
         modelled_noise = np.eye(len(modelled.traits))
     units = modelled.median_se if effect_scale == "effect" else np.ones(len(modelled.traits))
-    directions = main_directions(modelled.z, sample.counts, modelled_noise)
+    measurements = Measurements(sample.observations, noise.covariance, effect_scale, contrast)
+    strong = strong_variants(measurements, sample.counts)
+    directions = main_directions(modelled.take(strong.rows).z, strong.counts, modelled_noise)
     shapes = fixed_patterns(modelled.traits, directions)
-    if learn:
-        measurements = Measurements(sample.observations, noise.covariance, effect_scale, contrast)
-        learned = _learned_shapes(measurements, sample.counts, units)
+    if learn and len(units) > 1:
+        learned = learn_patterns(measurements, strong, units)
         shapes |= {f"{LEARNED}{number}": shape for number, shape in enumerate(learned, 1)}
     patterns = {name: shape * np.outer(units, units) for name, shape in shapes.items()}
     for name, pattern in (extra or {}).items():
@@ -52,18 +54,3 @@ def automatic_prior(
         patterns = contrast.constrain(patterns)
     scales = scale_grid(modelled, units if effect_scale == "effect" else None, coarse=coarse)
     return Prior(patterns, scales), RESOLUTION * units
-
-
-def _learned_shapes(measurements: Measurements, counts: Floats, units: Floats) -> list[Floats]:
-    if len(units) < 2:
-        return []
-    rows, chi_square, share = strong_rows(measurements, counts)
-    if rows.size == 0:
-        return []
-    evidence = measurements.evidence(rows)[0]
-    in_units = Evidence(
-        evidence.precision * np.outer(units, units)[:, :, None], evidence.score * units[:, None]
-    )
-    # A thinned sample carries only its own size in information.
-    own = counts[rows] / max(1.0, counts[rows].mean())
-    return learn_patterns(in_units, own, chi_square, own.sum() * (1 / share - 1))

@@ -8,18 +8,17 @@ errors is exactly the truncated-eigenvalue update. Everything is in units of sta
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from bmix_core.common import Floats, Ints
+from bmix_core.common import Floats
 from bmix_core.model.evidence import Evidence, Measurements
 from bmix_core.model.gradient import covariance_gradient, summed_precision
 from bmix_core.model.likelihood import log_bayes_factors, to_relative
 from bmix_core.model.patterns import RESOLUTION
 from bmix_core.model.posterior import ComponentPosterior, Mixture, precision_readout
 from bmix_core.model.prior import Prior
+from bmix_core.model.strong import Strong
 from bmix_core.parallel import parallel_map
 
-MAX_STRONG = 2_000
 _MIN_PER_PATTERN = 12
 _MAX_COMPONENTS = 8
 _MAX_ITERATIONS = 25
@@ -28,38 +27,16 @@ _SINGLE_SCALES = np.array([3.0, 8.0])
 _INDEPENDENT_SCALES = np.array([0.5, 1.0, 2.0, 4.0])
 
 
-def strong_rows(measurements: Measurements, counts: Floats) -> tuple[Ints, Floats, float]:
-    """The variants significant at a 5% false discovery rate, thinned evenly if they are many.
-
-    Returns their rows, their χ², and the share of all variants that is significant.
-    """
-    null = measurements.null_fit()
-    tested = np.flatnonzero(null.dimensions > 0)
-    chi_square, dimensions = null.chi_square[tested], null.dimensions[tested]
-    # The overall test misses an effect in one trait among many, which its own test finds.
-    single_p = dimensions * 2 * special.ndtr(-np.sqrt(null.largest_square[tested]))
-    p = 2 * np.minimum(special.chdtrc(dimensions, chi_square), single_p)
-    order = np.lexsort((-chi_square, p))
-    passing = np.flatnonzero(p[order] <= 0.05 * np.cumsum(counts[tested][order]) / counts.sum())
-    chosen = order[: passing[-1] + 1 if passing.size else 0]
-    share = min(1.0, counts[tested][chosen].sum() / counts.sum())
-    chosen = chosen[:: -(-len(chosen) // MAX_STRONG) or 1]
-    return tested[chosen], chi_square[chosen], share
-
-
-def learn_patterns(
-    evidence: Evidence, counts: Floats, chi_square: Floats, n_weak: float
-) -> list[Floats]:
-    """Covariances that describe the strong variants in `evidence`, commonest first.
-
-    `n_weak` is the number of variants that the selection left behind.
-    """
-    if counts.sum() < 2 * _MIN_PER_PATTERN:
+def learn_patterns(measurements: Measurements, strong: Strong, units: Floats) -> list[Floats]:
+    """Covariances that describe the strong variants, in `units`, commonest first."""
+    if strong.counts.sum() < 2 * _MIN_PER_PATTERN:
         return []
+    evidence = measurements.evidence(strong.rows)[0]
     # Patterns describe direction, not size: a few huge effects must not claim one each.
-    cap = 4 * np.median(chi_square)
-    score = evidence.score * np.sqrt(cap / np.maximum(chi_square, cap))
-    mixture = _StrongMixture(Evidence(evidence.precision, score), counts, n_weak)
+    cap = 4 * np.median(strong.chi_square)
+    score = evidence.score * units[:, None] * np.sqrt(cap / np.maximum(strong.chi_square, cap))
+    precision = evidence.precision * np.outer(units, units)[:, :, None]
+    mixture = _StrongMixture(Evidence(precision, score), strong.counts, strong.n_weak)
     mixture.refine(3)
     mixture.split_into_principal_components()
     mixture.refine(_MAX_ITERATIONS)

@@ -22,19 +22,14 @@ _SMALLEST_SCALE = 0.3
 _FINE_UP_TO = 20.0
 
 
-def fixed_patterns(traits: Sequence[str], directions: Floats | None = None) -> dict[str, Floats]:
-    """One pattern per trait, independent effects, and effects correlated along `directions`.
-
-    `directions` holds rows of signs. By default they are all alike, and alternating.
-    """
+def fixed_patterns(traits: Sequence[str], directions: Floats) -> dict[str, Floats]:
+    """One pattern per trait, independent effects, and effects correlated along rows of signs."""
     n_traits = len(traits)
     identity = np.eye(n_traits)
     patterns = {f"{trait}_only": np.diag(row) for trait, row in zip(traits, identity, strict=True)}
     if n_traits == 1:
         return patterns
     patterns["independent"] = identity
-    if directions is None:
-        directions = np.array([np.ones(n_traits), (-1.0) ** np.arange(n_traits)])
     by_name: dict[str, Floats] = {}
     for signs in sorted(directions, key=lambda signs: -abs(signs.sum())):
         name = "shared" if abs(signs.sum()) == n_traits else "opposed"
@@ -47,21 +42,26 @@ def fixed_patterns(traits: Sequence[str], directions: Floats | None = None) -> d
     return patterns
 
 
-def main_directions(z: Floats, counts: Floats, noise: Floats) -> Floats | None:
-    """The signs of the two leading principal components of the signal in z (variants, traits).
+def main_directions(z: Floats, counts: Floats, noise: Floats) -> Floats:
+    """Signs of the leading principal components of strong variants' z, if beyond chance.
 
-    Taking them from the data means that flipping a trait's sign changes nothing else.
+    Taking them from the data means that flipping a trait's sign changes nothing else. Two traits
+    have only two directions, so both are always kept.
     """
-    if z.shape[1] < 3:
-        return None
+    n_traits = z.shape[1]
+    if n_traits < 3:
+        return np.array([[1.0, 1.0], [1.0, -1.0]])
     observed = ~np.isnan(z)
     z = np.where(observed, z, 0.0)
     # Long rows are shortened, so that a few huge effects cannot decide.
     weights = counts / (1 + (z**2).mean(axis=1) / 25)
     signal = (z.T * weights) @ z - noise * ((observed.T * weights) @ observed)
+    spread = np.sqrt((z.T * weights) ** 2 @ z**2 + 1)
     np.fill_diagonal(signal, 0)
-    vectors = np.linalg.eigh(signal)[1]
-    return np.where(vectors.T[[-1, -2]] < 0, -1.0, 1.0)
+    values, vectors = np.linalg.eigh(signal / spread)
+    # With random signs, the largest eigenvalue would be near twice the root of the size.
+    clear = vectors.T[values > 2 * np.sqrt(n_traits) + 1][::-1][:2]
+    return np.where(clear < 0, -1.0, 1.0)
 
 
 def scale_grid(observations: Observations, units: Floats | None, *, coarse: bool = False) -> Floats:

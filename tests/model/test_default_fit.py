@@ -9,6 +9,7 @@ from benchmarks.synthetic import Scenario, draw
 from benchmarks.validate_engine import (
     WITH_PLEIOTROPY,
     WITHOUT_PLEIOTROPY,
+    ceiling,
     correlation_error,
     false_share,
     rmse,
@@ -34,7 +35,8 @@ def test_false_discoveries_are_controlled(name, n_traits):
         assert result.calls().sum() > 0.2 * data.is_pleiotropic.sum()
         assert correlation_error(result.null_correlation, data) < 0.03
         assert result.inflation.mean() == pytest.approx(scenario.inflation, abs=0.05)
-        assert rmse(result.mean, data) < 0.6
+        best = ceiling(replace(scenario, n_traits=n_traits), data)
+        assert rmse(result.mean, data) < 1.03 * rmse(best.mean, data)
     assert np.mean(shares) <= 0.06
 
 

@@ -1,0 +1,66 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+
+def test_the_lectures_own_run_is_reproduced(bmix, table, reference):
+    folder = reference / "lecture"
+    files = ["--bfile", folder / "genotypes", "--pheno", folder / "phenotypes.tsv", "--out", "out"]
+    bmix("fit", *files, "--prior", "lecture", "--fixed-weights", "--method", "per-trait")
+    ours = table("out/variants.tsv")
+    expected = table(folder / "lecture_posterior.tsv").drop("variant")
+    posterior = ours.select("p_null", *(f"p_M{number}" for number in range(1, 7)))
+    np.testing.assert_allclose(posterior, expected, atol=1e-6, rtol=0)
+    truth = table(folder / "truth.tsv")["pattern"] >= "M3"
+    cells = 2 * truth.to_numpy() + (ours["p_pleiotropy"] > 0.5).to_numpy()
+    assert np.bincount(cells).tolist() == [566, 52, 167, 215]
+    for trait in ("Height", "Weight"):
+        plink = table(folder / f"plink2.{trait}.glm.linear").select("BETA", "SE")
+        np.testing.assert_allclose(ours.select(f"beta_{trait}", f"se_{trait}"), plink, rtol=1e-5)
+
+
+def test_ldl_and_coronary_disease_share_the_established_loci(bmix, table, public_data):
+    printed = bmix("fit", public_data / "mr_raps/ldl_cad_wide.tsv", "--out", "out")
+    calls = table("out/variants.tsv").filter(pl.col("q_pleiotropy") <= 0.05)
+    same = dict(zip(calls["variant"], calls["mean_LDL"] * calls["mean_CAD"] > 0, strict=True))
+    assert [same[name] for name in ("rs629301", "rs6511720", "rs11065987")] == [True, True, False]
+    assert 30 <= calls.height <= 80
+    assert f"{calls.height} of 1,214 variants are associated with both LDL and CAD" in printed
+
+
+def test_six_mouse_traits_go_from_plink_files_to_a_report(bmix, table, public_data):
+    printed = bmix("fit", *sorted(public_data.glob("mice/*.glm.linear.gz")), "--out", "out")
+    variants, loci = table("out/variants.tsv"), table("out/loci.tsv")
+    assert variants.height == 10_074
+    assert loci["n_calls"].sum() == (variants["q_pleiotropy"] <= 0.05).sum() > 0
+    assert f"{loci.height} loci" in printed
+    assert f"{loci.height} loci" in Path("out/report.html").read_text()
+    model = json.loads(Path("out/model.json").read_text())
+    assert model["traits"] == ["HDL", "LDL", "TC", "TG", "length", "weight"]
+    assert min(model["inflation"]) > 1.2
+
+
+def test_null_eqtl_data_yield_no_calls(bmix, table, public_data):
+    bmix("fit", *sorted(public_data.glob("eqtl_gtex4/*.tsv")), "--out", "out")
+    variants = table("out/variants.tsv")
+    assert variants.height == 1_163 and variants["q_pleiotropy"].min() > 0.05
+
+
+@pytest.mark.parametrize("folder", ["gtex_z", "gfa_metabolic"])
+def test_top_hits_stop_with_the_ways_forward(bmix, public_data, folder):
+    path = next((public_data / folder).iterdir())
+    message = bmix("fit", path, "--out", "out", status=2)
+    assert all(part in message for part in (path.name, "--background", "--null-correlation"))
+    assert not Path("out").exists()
+
+
+def test_ld_groups_the_calls_into_loci(bmix, table, public_data):
+    height = public_data / "formats/fastgwa/ukb_height_chr22.fastGWA.gz"
+    bmix("fit", height, "--out", "distance")
+    bmix("fit", height, "--ld", public_data / "plink_1kg/1000G_eur_chr22", "--out", "ld")
+    by_distance, by_ld = table("distance/loci.tsv"), table("ld/loci.tsv")
+    assert by_ld["n_calls"].sum() == by_distance["n_calls"].sum()
+    assert by_ld.height > by_distance.height > 0
