@@ -97,8 +97,10 @@ def manhattan(
         heights, title = minus_log10_p(z[rows]), f"−log10 P, {short(result.traits[trait])}"
     x = genome.x[rows]
     index = genome.chromosome(x)
-    is_one = len(genome.names) == 1
-    x = (x - genome.offsets[0]) / 1e6 if is_one else x
+    if len(present := np.unique(index)) == 1:
+        x, across = (x - genome.offsets[present[0]]) / 1e6, _position_axis(genome.names[present[0]])
+    else:
+        across = _chromosome_axis(genome)
     groups = [
         (~called[rows] & (index % 2 == 0), "Not called", _SHADES[0]),
         (~called[rows] & (index % 2 == 1), "", _SHADES[1]),
@@ -112,7 +114,7 @@ def manhattan(
     return figure(
         traces,
         showlegend=True,
-        xaxis=_position_axis(genome.names[0]) if is_one else _chromosome_axis(genome),
+        xaxis=across,
         yaxis=axis(title, zeroline=False),
     )
 

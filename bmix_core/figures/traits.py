@@ -1,6 +1,7 @@
 """Figures across traits, for any number of them: heatmaps, counts and groups."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,33 @@ from bmix_core.figures.theme import (
 )
 from bmix_core.model.fitted import Model
 from bmix_core.model.groups import GroupWeight
+from bmix_core.model.result import Result
+from bmix_core.model.sharing import pairwise_sharing
 
 MAX_PATTERNS = 6
+MAX_WEIGHTS = 12
 
 _SHARE_SCALE = [(0.0, "#F1F5F4"), (0.5, "#7CC4CB"), (1.0, "#0B4F57")]
 _SIGNED_SCALE = [(0.0, VERMILION), (0.5, "#F3F3F0"), (1.0, BLUE)]
 _MAX_PRINTED = 10
 _MAX_LABELLED_SMALL = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Sharing:
+    """Sharing by "sign" and by "size", and an order of the traits that brings out its blocks."""
+
+    shares: dict[str, Floats]
+    order: Ints
+
+    @classmethod
+    def of(cls, result: Result) -> "Sharing":
+        sign, size = pairwise_sharing(result, by="sign"), pairwise_sharing(result, by="size")
+        return cls({"sign": sign, "size": size}, similar_together(sign + size))
+
+    @property
+    def is_empty(self) -> bool:
+        return bool(np.isnan(self.shares["sign"]).all())
 
 
 def short(name: str, most: int = 24) -> str:
@@ -60,6 +81,16 @@ def correlation_heatmap(matrix: Floats, traits: Sequence[str], order: Ints) -> g
     return _heatmap(matrix, traits, order, look, ".2f")
 
 
+def noise_heatmap(model: Model) -> go.Figure:
+    order = similar_together(np.abs(model.null_correlation))
+    return correlation_heatmap(model.null_correlation, model.traits, order)
+
+
+def heaviest(weights: Floats) -> Ints:
+    """The places of as many of the largest weights as a bar chart can show, in order."""
+    return np.sort(np.argsort(-weights, kind="stable")[:MAX_WEIGHTS])
+
+
 def main_patterns(model: Model) -> list[tuple[str, float, Floats]]:
     """The heaviest patterns over several traits: name, weight, and covariance scaled to 1.
 
@@ -76,7 +107,7 @@ def main_patterns(model: Model) -> list[tuple[str, float, Floats]]:
 
 
 def pattern_heatmap(shape: Floats, traits: Sequence[str], order: Ints) -> go.Figure:
-    """One of `main_patterns`, small enough for three abreast. With many traits, hover names them."""
+    """One of `main_patterns`, small enough for three abreast. Hovering names the traits."""
     heatmap = correlation_heatmap(shape, traits, order)
     heatmap.update_traces(showscale=False, texttemplate="%{z:.2f}" if len(traits) <= 6 else "")
     labelled = {"showticklabels": len(traits) <= _MAX_LABELLED_SMALL}

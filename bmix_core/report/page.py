@@ -17,14 +17,11 @@ from bmix_core.figures.weights import weight_bars
 from bmix_core.model.fit_check import fit_check
 from bmix_core.model.joint.result import JointResult
 from bmix_core.model.result import Result
-from bmix_core.model.sharing import pairwise_sharing
 from bmix_core.report import captions, tables
 from bmix_core.report.methods import methods_paragraph
 from bmix_core.version import __version__
 
 MAX_LISTED_CALLS = 200
-
-_MAX_WEIGHT_BARS = 12
 
 
 def render_report(analysis: Analysis) -> str:
@@ -80,6 +77,7 @@ def _of_variants(analysis: Analysis, lead: int | None) -> dict[str, go.Figure]:
         "scatter": posterior_scatter(
             result,
             pair=_busiest_pair(result),
+            shown=lambda x, y: thinning.drawn_rows(x, y, called),
         )
     }
     if lead is not None:
@@ -102,27 +100,26 @@ def _busiest_pair(result: Result) -> tuple[int, int]:
 
 def _across_traits(result: Result) -> tuple[list[dict[str, Any]], dict[str, go.Figure]]:
     """The titles of the pattern heatmaps, and all figures that compare traits."""
-    model, figures, patterns = result.model, {}, []
+    model, figures = result.model, {}
+    patterns: list[dict[str, Any]] = []
     if len(model.traits) > 1:
-        order = traits.similar_together(np.abs(model.null_correlation))
-        figures["noise"] = traits.correlation_heatmap(model.null_correlation, model.traits, order)
+        figures["noise"] = traits.noise_heatmap(model)
     if len(result.traits) < 2:
         return patterns, figures
-    sharing = {by: pairwise_sharing(result, by=by) for by in ("sign", "size")}  # type: ignore[arg-type]
-    order = traits.similar_together(sharing["sign"] + sharing["size"])
-    if not np.isnan(sharing["sign"]).all():
-        for by, shares in sharing.items():
-            figures[by] = traits.sharing_heatmap(shares, result.traits, order)
+    sharing = traits.Sharing.of(result)
+    if not sharing.is_empty:
+        for by, shares in sharing.shares.items():
+            figures[by] = traits.sharing_heatmap(shares, result.traits, sharing.order)
         figures["affected"] = traits.traits_affected(result.n_traits_affected(), len(result.traits))
     labels = {style.name: style.label for style in model_styles(model)}
     for number, (name, weight, shape) in enumerate(traits.main_patterns(model)):
-        figures[f"pattern-{number}"] = traits.pattern_heatmap(shape, result.traits, order)
+        figures[f"pattern-{number}"] = traits.pattern_heatmap(shape, result.traits, sharing.order)
         patterns.append({"label": labels[name], "weight": traits.percent(weight)})
     return patterns, figures
 
 
 def _weights(result: Result) -> go.Figure:
     styles, weights = model_styles(result.model), result.model.pattern_weights
-    shown = np.sort(np.argsort(-weights, kind="stable")[:_MAX_WEIGHT_BARS])
+    shown = traits.heaviest(weights)
     bars = weight_bars([styles[index] for index in shown], ("Weight", weights[shown]))
     return bars.update_layout(showlegend=False)

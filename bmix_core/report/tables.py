@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from bmix_core.analysis.findings import Analysis
-from bmix_core.common import Ints
+from bmix_core.common import Bools, Ints
 from bmix_core.figures.diagnostics import Quantiles, minus_log10_p
 from bmix_core.io.blocks import FileReport
 from bmix_core.io.vocabulary import ROLES
@@ -19,7 +19,6 @@ ESTABLISHED = 0.05
 MISSING = "–"
 
 _MAX_DETAILED_TRAITS = 6
-_MAX_COLUMNS_NAMED = 24
 _MAX_SET_MEMBERS = 8
 
 
@@ -54,10 +53,11 @@ def error_rate(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def strongest_calls(analysis: Analysis, most: int) -> Ints:
+def strongest_calls(analysis: Analysis, most: int, *, among: Bools | None = None) -> Ints:
     """The rows of the lead variants, or of the calls if there are no loci, surest first."""
     result = analysis.result
     rows = np.flatnonzero(analysis.calls) if analysis.loci is None else analysis.loci.leads
+    rows = rows if among is None else rows[among[rows]]
     # Errors that are all but zero tie, and the Bayes factor then decides.
     errors = result.q_pleiotropy[rows].round(4)
     return rows[np.lexsort((-result.log10_bf[rows], errors))[:most]]
@@ -133,11 +133,11 @@ def files(reports: Sequence[FileReport]) -> Table:
     return Table(header, rows, n_words=3)
 
 
-def file_details(report: FileReport) -> list[str]:
+def file_details(report: FileReport, *, most: int = 30) -> list[str]:
     """Which column played which role, what was aligned, and why rows were left out."""
-    roles = [f"{_role(role)}: {column}" for role, column in report.columns.items()]
-    more = len(roles) - _MAX_COLUMNS_NAMED
-    details = ["; ".join(roles[:_MAX_COLUMNS_NAMED]) + f"; and {more} more" * (more > 0) + "."]
+    roles = [f"{describe_role(role)}: {column}" for role, column in report.columns.items()]
+    more = len(roles) - most
+    details = ["; ".join(roles[:most]) + f"; and {more} more" * (more > 0) + "."]
     if report.n_swapped or report.n_strand_flipped:
         details.append(
             f"Aligned: {report.n_swapped:,} with the alleles swapped, "
@@ -149,10 +149,11 @@ def file_details(report: FileReport) -> list[str]:
     return details
 
 
-def _role(key: str) -> str:
-    if key not in ROLES and (parts := split_choice(key)):
-        return f"{ROLES[parts[0]].split(',')[0]} ({parts[1]})"
-    return ROLES.get(key, key.replace("_", " ")).split(",")[0]
+def describe_role(key: str, *, in_full: bool = False) -> str:
+    """A column's role in words, with its trait if it has one, as in `se_LDL`."""
+    role, trait = (key not in ROLES and split_choice(key)) or (key, "")
+    words = ROLES.get(role, role.replace("_", " "))
+    return (words if in_full else words.partition(",")[0]) + f" ({trait})" * bool(trait)
 
 
 def traits(result: Result, quantiles: Sequence[Quantiles]) -> Table:
@@ -177,7 +178,7 @@ def traits(result: Result, quantiles: Sequence[Quantiles]) -> Table:
 
 def credible_sets(result: JointResult) -> Table:
     assert result.variants is not None
-    rows = []
+    rows: list[list[str | Cell]] = []
     for found in result.credible_sets:
         lead, *others = (str(result.variants[row]) for row in found.rows.tolist())
         more = len(others) - _MAX_SET_MEMBERS

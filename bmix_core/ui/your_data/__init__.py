@@ -1,0 +1,1 @@
+"""The Your data page: from a visitor's files to their results."""

@@ -1,0 +1,93 @@
+"""Asking which column plays which role, beside the file's first rows."""
+
+from collections.abc import Mapping, Sequence
+
+import streamlit as st
+
+from bmix_core.io.blocks import FileReport
+from bmix_core.io.containers import open_table
+from bmix_core.io.sources import Source
+from bmix_core.io.table import ColumnsInDoubt
+from bmix_core.io.vocabulary import NO_COLUMN, ROLES
+from bmix_core.report.tables import describe_role
+from bmix_core.ui import layout
+from bmix_core.ui.text import escape
+from bmix_core.ui.your_data import jobs
+from bmix_core.ui.your_data.workspace import Workspace
+
+_PREVIEW_ROWS = 5
+_PREVIEW_COLUMNS = 100
+
+
+def ask(workspace: Workspace, doubt: ColumnsInDoubt) -> None:
+    st.warning(escape(f"{doubt.source.name}: {doubt.cause}"), icon=":material/help:")
+    _form(workspace, doubt.source, doubt.header, doubt.preview, doubt.guesses, doubt.roles)
+
+
+def button(workspace: Workspace, source: Source, report: FileReport) -> None:
+    """Opens the same form for a file that was read without doubt."""
+
+    @st.dialog("Columns", width="large")
+    def correct() -> None:
+        st.markdown(f"**{escape(source.name)}**")
+        with layout.showing_errors():
+            table = open_table(source, jobs.reader_limits())
+            _form(workspace, source, table.header, table.preview, report.columns, ())
+
+    index = workspace.files["inputs"].index(source)
+    if st.button("Columns", type="tertiary", icon=":material/view_column:", key=f"columns-{index}"):
+        correct()
+
+
+def forget_button(workspace: Workspace) -> None:
+    """A way back from column choices that made the files unreadable."""
+    if workspace.columns:
+        st.button(
+            "Undo my column choices", icon=":material/undo:", on_click=workspace.columns.clear
+        )
+
+
+def _form(
+    workspace: Workspace,
+    source: Source,
+    header: Sequence[str],
+    preview: Sequence[Sequence[str]],
+    guesses: Mapping[str, str],
+    in_doubt: Sequence[str],
+) -> None:
+    options = [NO_COLUMN, *header]
+    known: dict[str, str | None] = dict.fromkeys(ROLES, NO_COLUMN)
+    known |= dict.fromkeys(in_doubt)
+    known |= {role: guesses[role] for role in known if guesses.get(role) in header}
+    name = f"{source}-{'-'.join(in_doubt)}"
+
+    def dropdowns(roles: Sequence[str]) -> dict[str, str | None]:
+        with st.container(horizontal=True):
+            return {
+                role: st.selectbox(
+                    escape(describe_role(role, in_full=True)),
+                    options,
+                    None if (guess := known[role]) is None else options.index(guess),
+                    format_func=lambda column: "(none)" if column == NO_COLUMN else column,
+                    placeholder="Choose a column",
+                    width=230,
+                    key=f"column-{name}-{role}",
+                )
+                for role in roles
+            }
+
+    with st.form(f"columns-{name}", border=bool(in_doubt)):
+        cells = {
+            column: [row[index] for row in preview[:_PREVIEW_ROWS]]
+            for index, column in enumerate(header[:_PREVIEW_COLUMNS])
+        }
+        st.dataframe(cells, hide_index=True)
+        answers = dropdowns(in_doubt) if in_doubt else {}
+        with st.expander("The other columns") if in_doubt else st.container():
+            answers |= dropdowns([role for role in known if role not in in_doubt])
+        if st.form_submit_button("Use these columns", type="primary"):
+            for role, column in answers.items():
+                if column is not None and (role in in_doubt or column != known[role]):
+                    workspace.columns[f"{source}:{role}"] = column
+            workspace.data_changed()
+            st.rerun()

@@ -1,0 +1,145 @@
+"""Which variants a visitor is looking at: the filters, the search and the chosen variant."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import streamlit as st
+
+from bmix_core.analysis.findings import Analysis
+from bmix_core.common import Bools, Ints
+from bmix_core.io.genome import in_regions
+from bmix_core.report.tables import ESTABLISHED, strongest_calls
+from bmix_core.ui import layout
+from bmix_core.ui.text import escape
+from bmix_core.ui.your_data.requests import regions
+from bmix_core.ui.your_data.workspace import Workspace
+
+_SHOW = {"all": "All", "calls": "Calls"}
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    among: Bools | None
+    """The variants that pass the filters; None if there is no filter."""
+    matches: Ints | None
+    """Those that the search found; None if there is no search."""
+    row: int
+
+    def rows(self) -> Ints | None:
+        return None if self.among is None else np.flatnonzero(self.among)
+
+
+def bar(workspace: Workspace, analysis: Analysis, *, calls_only: bool = False) -> Selection:
+    """Show the search and the filters, and apply them."""
+    _controls(workspace, analysis, calls_only)
+    wanted = (workspace["show"] == "calls", _affecting(workspace, analysis), workspace["within"])
+    text, among = workspace["search"].strip(), None
+    with st.container():
+        with layout.showing_errors():
+            among = workspace.remember(
+                "among", (analysis, wanted), lambda: _filter(analysis, *wanted)
+            )
+        matches = (
+            workspace.remember("matches", text, lambda: search(analysis, text)) if text else None
+        )
+        if remarks := _remarks(analysis, among, matches, text):
+            st.caption(" ".join(remarks))
+    row = workspace["variant"]
+    if row is None and matches is not None and matches.size:
+        row = matches[analysis.result.log10_bf[matches].argmax()]
+    if row is None or row >= len(analysis.result):
+        row = workspace.remember(
+            "strongest", (analysis, wanted), lambda: _strongest(analysis, among)
+        )
+    return Selection(among, matches, int(row))
+
+
+def search(analysis: Analysis, text: str) -> Ints:
+    """The rows with this ID, gene or `chrom:pos`; failing that, those whose ID or gene holds it."""
+    variants = analysis.variants
+    names = [
+        pl.col(name).cast(pl.String) for name in ("variant", "molecular_trait") if name in variants
+    ]
+    tests = [pl.any_horizontal(name == text for name in names)]
+    chrom, _, pos = text.lower().removeprefix("chr").replace(",", "").partition(":")
+    if "pos" in variants and pos.isdecimal() and len(pos) < 11:
+        tests[0] |= (pl.col("pos") == int(pos)) & (pl.col("chrom").cast(pl.String) == chrom.upper())
+    pattern = f"(?i){pl.escape_regex(text)}"
+    tests.append(pl.any_horizontal(name.str.contains(f"^{pattern}$") for name in names))
+    tests.append(pl.any_horizontal(name.str.contains(pattern) for name in names))
+    for test in tests:
+        rows = variants.select(pl.arg_where(test)).to_series().to_numpy().astype(np.int64)
+        if rows.size:
+            break
+    return rows
+
+
+def _controls(workspace: Workspace, analysis: Analysis, calls_only: bool) -> None:
+    with st.container(horizontal=True):
+        st.text_input(
+            "Find a variant",
+            placeholder="ID, gene or chrom:pos",
+            icon=":material/search:",
+            help="Part of an ID or gene is enough.",
+            max_chars=200,
+            width=230,
+            **workspace.bind("search"),
+        )
+        if not calls_only:
+            st.segmented_control(
+                "Show",
+                list(_SHOW),
+                format_func=_SHOW.__getitem__,
+                required=True,
+                help="All variants, or those called at your false discovery rate.",
+                **workspace.bind("show"),
+            )
+        st.multiselect(
+            "With an effect on",
+            analysis.result.traits,
+            placeholder="Any trait, or none",
+            help="Keep the variants whose lfsr is below 0.05 in all of these.",
+            width=280,
+            **workspace.bind("affecting", shown=_affecting(workspace, analysis)),
+        )
+        if analysis.loci is not None:
+            st.text_input(
+                "Within",
+                placeholder="Such as 6 or 1:20Mb-60Mb",
+                help="A chromosome, a stretch of one, or MHC.",
+                width=220,
+                **workspace.bind("within"),
+            )
+
+
+def _affecting(workspace: Workspace, analysis: Analysis) -> list[str]:
+    return [trait for trait in workspace["affecting"] if trait in analysis.result.traits]
+
+
+def _filter(analysis: Analysis, calls: bool, traits: list[str], within: str) -> Bools | None:
+    result = analysis.result
+    masks = [result.lfsr[:, result.traits.index(trait)] < ESTABLISHED for trait in traits]
+    if calls:
+        masks.append(analysis.calls)
+    if places := regions(within):
+        masks.append(in_regions(analysis.variants, places))
+    return np.logical_and.reduce(masks) if masks else None
+
+
+def _strongest(analysis: Analysis, among: Bools | None) -> int:
+    """The surest call that passes the filters, or failing that the strongest variant."""
+    if (calls := strongest_calls(analysis, 1, among=among)).size:
+        return int(calls[0])
+    strength = analysis.result.log10_bf
+    return int((strength if among is None else np.where(among, strength, -np.inf)).argmax())
+
+
+def _remarks(analysis: Analysis, among: Bools | None, matches: Ints | None, text: str) -> list[str]:
+    remarks = []
+    if among is not None:
+        remarks.append(f"{among.sum():,} of {len(analysis.result):,} variants pass the filters.")
+    if matches is not None and matches.size != 1:
+        count = f"{matches.size:,} variants match" if matches.size else "No variant matches"
+        remarks.append(f"{count} “{escape(text)}”.")
+    return remarks

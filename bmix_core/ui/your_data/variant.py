@@ -1,0 +1,91 @@
+"""One variant of a visitor's data: its evidence, Bayes' rule, and two of its effects compared."""
+
+import numpy as np
+import polars as pl
+import streamlit as st
+
+from bmix_core.analysis.findings import Analysis
+from bmix_core.figures.traits import sample_cloud
+from bmix_core.io.output import table_bytes
+from bmix_core.model.sharing import difference, posterior_samples
+from bmix_core.report import tables
+from bmix_core.ui import layout
+from bmix_core.ui.text import escape
+from bmix_core.ui.views import variants
+from bmix_core.ui.your_data.workspace import Workspace
+
+_N_SAMPLES = 1_000
+_MAX_UNSCROLLED_ROWS = 12
+
+
+def explain(analysis: Analysis, row: int) -> None:
+    result = analysis.result
+    verdict = "called" if analysis.calls[row] else "not called"
+    if len(result.traits) == 1:
+        finding = f"is {verdict}: its lfsr is {tables.error_rate(result.lfsr[row, 0])}."
+    else:
+        finding = (
+            f"is {verdict} pleiotropic: the probability is {result.p_pleiotropy[row]:.1%}, and q "
+            f"is {tables.error_rate(result.q_pleiotropy[row])}."
+        )
+    with st.container(key="variant-finding", gap=None):
+        st.markdown(f"**{escape(analysis.variants['variant'][row])}** {escape(finding)}")
+        if site := tables.describe_site(analysis, row):
+            st.caption(escape(site))
+    variants.explanation(result, row, key="your-shrinkage")
+
+
+def evidence(workspace: Workspace, analysis: Analysis, row: int) -> None:
+    st.markdown(f"**Each trait's own evidence at {escape(analysis.variants['variant'][row])}**")
+    plain_table(tables.one_variant(analysis.result, row))
+    _compare(workspace, analysis, row)
+
+
+def _compare(workspace: Workspace, analysis: Analysis, row: int) -> None:
+    """The posterior of a difference, and samples. Only the marginal method has them."""
+    traits = analysis.result.traits
+    if analysis.result.method != "marginal" or len(traits) < 2:
+        return
+    box = st.expander("Compare two of its effects", key="your-comparison", on_change="rerun")
+    if not box.open:
+        return
+    with box:
+        with st.container(horizontal=True):
+            first = _trait(workspace, "first", "This trait", traits)
+            second = _trait(workspace, "second", "Minus", tuple(t for t in traits if t != first))
+        alone = analysis.result.take(np.array([row]))
+        gap = difference(alone, first, second)
+        st.markdown(
+            f"The difference is **{gap.mean[0]:.3g} ± {gap.sd[0]:.2g}** (posterior mean ± SD), "
+            f"with an lfsr of {escape(tables.error_rate(gap.lfsr[0]))}. It means something only "
+            "if the two traits have the same units."
+        )
+        draws = posterior_samples(alone, _N_SAMPLES)[0]
+        pair = [traits.index(first), traits.index(second)]
+        layout.chart(sample_cloud(draws[pair], alone.beta[0, pair], (first, second)), key="samples")
+        st.download_button(
+            f"Download {_N_SAMPLES:,} posterior samples",
+            lambda: table_bytes(
+                pl.DataFrame(draws.T, [f"effect_{t}" for t in traits], orient="row")
+            ),
+            "samples.tsv",
+            icon=":material/download:",
+            on_click="ignore",
+            help="Draws of this variant's effects on all traits.",
+        )
+
+
+def plain_table(table: tables.Table) -> None:
+    """A table of plain text, which scrolls if it is long."""
+    is_long = len(table.rows) > _MAX_UNSCROLLED_ROWS
+    with st.container(height=360 if is_long else "content", border=False):
+        layout.table(
+            [escape(name) for name in table.header],
+            ([escape(cell) for cell in cells] for cells in table.rows),
+        )
+
+
+def _trait(workspace: Workspace, name: str, label: str, traits: tuple[str, ...]) -> str:
+    shown = workspace[name] if workspace[name] in traits else traits[0]
+    st.selectbox(label, traits, width=200, **workspace.bind(name, shown=shown))
+    return shown

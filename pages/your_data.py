@@ -1,0 +1,9 @@
+from bmix_core.ui import layout, shell
+from bmix_core.ui.your_data import page
+
+shell.enter(__file__)
+layout.heading(
+    "Your data",
+    "Drop in GWAS or QTL results, and see which variants are associated with which traits.",
+)
+page.show()
