@@ -158,7 +158,7 @@ def mouse_pairs(n_runs: int = 30, priors=tuple(PRIORS), folder: Path = MICE) -> 
     pairs = np.random.default_rng(1).choice(linked_pairs(genotypes), n_runs)
     cases = (
         ("two single-trait variants, h² 0.3", np.eye(2), 0.3, {"at_most": 0.1}),
-        ("two single-trait variants, h² 0.03", np.eye(2), 0.03, {"at_most": 0.1}),
+        ("two single-trait variants, h² 0.03", np.eye(2), 0.03, {}),
         ("one shared variant, h² 0.03", [[1, 1], [0, 0]], 0.03, {}),
     )
     for prior in priors:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
 
 import numpy as np
 
@@ -31,11 +30,11 @@ _MIN_MEASURED = 10
 
 
 def _checked(name: str, value: object, low: float, high: float, *, whole: bool = False) -> float:
-    if isinstance(value, Real) and low <= float(value) <= high:
+    if isinstance(value, int | float | np.integer | np.floating) and low <= value <= high:
         if not whole:
             return float(value)
-        if isinstance(value, Integral) or float(value).is_integer():
-            return int(math.floor(value))  # noqa: RUF046 (NumPy integers become plain ones)
+        if value == int(value):
+            return int(value)
     kind = "a whole number" if whole else "a number"
     raise InputError(f"{name} is {value!r}. Give {kind} from {low:,} to {high:,}.")
 

@@ -35,7 +35,7 @@ class Target:
         # Pair moves propose the null a third of the time, and the other components alike.
         allowed = np.flatnonzero(prior.component_weights if counts is None else counts)
         self.proposals = np.append(allowed, np.repeat(0, len(allowed) // 2 * (allowed[0] == 0)))
-        self.sizes = np.append(0, np.tile(prior.scales**3, len(prior.names)))
+        self.priorities = np.append(0, np.tile(prior.scales**3, len(prior.names)))
         self.ranks = np.array([loadings.shape[1] for loadings in prior.loadings])
         self.loadings = np.zeros_like(prior.covariances)
         for padded, loadings in zip(self.loadings, prior.loadings, strict=True):
@@ -49,13 +49,13 @@ class Target:
         dosages = self.regression.dosages if everyone else self.incomplete_dosages
         return np.ascontiguousarray(dosages.correlate(values).T * (self.regression.squares > 0))
 
-    def affected_traits(self, effects: Floats, covariance: Floats) -> NDArray[np.int32]:
-        """Per variant, one bit for each trait that these effects count as affecting."""
-        affected = effects != 0
+    def effect_sizes(self, effects: Floats, covariance: Floats) -> NDArray[np.float16]:
+        """Effects in standard errors, without sign, and 0 for those that do not count."""
+        information = np.outer(self.regression.squares, self.regression.measured.mean(axis=0))
+        sizes = np.abs(effects) * np.sqrt(information / covariance.diagonal())
         if self.model.is_automatic:
-            information = np.outer(self.regression.squares, self.regression.measured.mean(axis=0))
-            affected = effects**2 * information >= _DETECTABLE**2 * covariance.diagonal()
-        return affected @ (1 << np.arange(effects.shape[1], dtype=np.int32))
+            sizes[sizes < _DETECTABLE] = 0
+        return np.minimum(sizes, np.finfo(np.float16).max).astype(np.float16)
 
     def patterns(self, precision: Floats) -> kernels.Patterns:
         evidence = Evidence(precision[:, :, None], precision)
@@ -81,7 +81,7 @@ class Run:
     weights: list[Floats]
     covariances: list[Floats]
     logliks: list[float]
-    draws: list[NDArray[np.int32]]
+    draws: list[NDArray[np.float16]]
 
     @staticmethod
     def empty(target: Target) -> "Run":
@@ -121,6 +121,12 @@ class Chain:
         n_pair_moves, n_relocations = max(200, len(gram) // 3), max(4, len(gram) // 200)
         for _ in range(n_steps):
             covariance, precision, loglik = self._draw_covariance()
+            if len(run.logliks) % keep_every == 0:
+                run.draws.append(target.effect_sizes(state.effects, covariance))
+            run.weights.append(state.urn / state.urn.sum())
+            run.covariances.append(covariance)
+            run.logliks.append(loglik)
+
             if target.incomplete.size:
                 self._draw_missing_phenotypes(covariance)
             patterns = target.patterns(precision)
@@ -128,12 +134,7 @@ class Chain:
                 kernels.sweep(state, gram, patterns, run.sums, rng)
                 if target.is_linked:
                     move_pairs(state, gram, patterns, *pairing, n_pair_moves, rng)
-                    relocate_pairs(state, gram, patterns, target.sizes, n_relocations, rng)
-            if len(run.logliks) % keep_every == 0:
-                run.draws.append(target.affected_traits(state.effects, covariance))
-            run.weights.append(state.urn / state.urn.sum())
-            run.covariances.append(covariance)
-            run.logliks.append(loglik)
+                    relocate_pairs(state, gram, patterns, target.priorities, n_relocations, rng)
 
     def _summarise_phenotypes(self) -> None:
         self.on_covariates = self.target.regression.dosages.basis.T @ self.phenotypes

@@ -10,6 +10,9 @@ from bmix_core.model.joint.linkage import Linkage
 
 COVERAGE = 0.95
 MIN_CORRELATION = 0.5
+# An effect below this share of the largest on that trait at the locus does not carry its signal:
+# the data can never rule out that a little of a strong effect belongs to its neighbour.
+_SPILL_OVER = 1 / 3
 _IDENTICAL = 0.9999
 _MIN_LEAD_PROBABILITY = 0.003
 
@@ -26,20 +29,14 @@ class CredibleSet:
     p_traits: Floats
     """Per trait, the probability that one of them affects it."""
     p_shared: float
-    """The probability that one of them affects two or more traits."""
+    """The probability that one of them carries the locus's signal for two or more traits."""
     p_separate: float
-    """The probability that none does, yet variants at the locus affect different traits."""
+    """The probability that none does, and separate variants carry different traits' signals."""
 
 
-def credible_sets(
-    affected: NDArray[np.int32], n_traits: int, linkage: Linkage
-) -> list[CredibleSet]:
-    """Disjoint sets, each grown from the likeliest variant that is not yet in one.
-
-    `affected` is (variants, draws), with a bit set for each trait that the draw affects.
-    """
-    trait_bits = 1 << np.arange(n_traits)
-    has_effect = affected > 0
+def credible_sets(sizes: NDArray[np.float16], linkage: Linkage) -> list[CredibleSet]:
+    """Disjoint sets from sampled effect `sizes`, each grown from the likeliest free variant."""
+    has_effect = sizes.view(np.uint16).max(axis=1) > 0
     p_effect = has_effect.mean(axis=1)
     is_free = np.ones(len(p_effect), dtype=bool)
     sets = []
@@ -48,24 +45,25 @@ def credible_sets(
             continue
         locus = np.flatnonzero(np.abs(linkage.correlations(np.array([lead]))[0]) >= MIN_CORRELATION)
         rows = _grow(lead, locus[is_free[locus]], has_effect, linkage)
-        if rows is None:
-            continue
-        is_free[rows] = False
-        rows = rows[np.argsort(-p_effect[rows], kind="stable")]
-        shared = (np.bitwise_count(affected[rows]) >= 2).any(axis=0)
-        several = np.bitwise_count(np.bitwise_or.reduce(affected[locus])) >= 2
-        in_set = np.bitwise_or.reduce(affected[rows])
-        sets.append(
-            CredibleSet(
-                rows,
-                coverage=float((in_set > 0).mean()),
-                min_correlation=min(1.0, float(np.abs(linkage.correlations(rows)[:, rows]).min())),
-                p_traits=((in_set[:, None] & trait_bits) > 0).mean(axis=0),
-                p_shared=float(shared.mean()),
-                p_separate=float((several & ~shared).mean()),
-            )
-        )
+        if rows is not None:
+            is_free[rows] = False
+            rows = rows[np.argsort(-p_effect[rows], kind="stable")]
+            sets.append(_describe(rows, locus, sizes, linkage))
     return sorted(sets, key=lambda found: found.rows.min())
+
+
+def _describe(rows: Ints, locus: Ints, sizes: NDArray[np.float16], linkage: Linkage) -> CredibleSet:
+    own, largest = sizes[rows].astype(np.float32), sizes[locus].astype(np.float32).max(axis=0)
+    shared = ((own > _SPILL_OVER * largest).sum(axis=1) >= 2).any(axis=0)
+    several_traits = np.count_nonzero(largest, axis=0) >= 2
+    return CredibleSet(
+        rows,
+        coverage=float(own.any(axis=(0, 1)).mean()),
+        min_correlation=min(1.0, float(np.abs(linkage.correlations(rows)[:, rows]).min())),
+        p_traits=own.any(axis=0).mean(axis=1),
+        p_shared=float(shared.mean()),
+        p_separate=float((several_traits & ~shared).mean()),
+    )
 
 
 def _grow(lead: int, candidates: Ints, has_effect: Bools, linkage: Linkage) -> Ints | None:

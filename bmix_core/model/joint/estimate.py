@@ -37,5 +37,5 @@ class Estimate:
     history: tuple[Step, ...]
     convergence: str
     """How convergence was established, as a sentence."""
-    affected: NDArray[np.int32] | None = None
-    """From the sampler, (variants, draws): one bit for each trait that the variant affects."""
+    sizes: NDArray[np.float16] | None = None
+    """Sampled effect sizes in standard errors, (variants, traits, draws); 0 counts as no effect."""

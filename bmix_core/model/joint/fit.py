@@ -69,7 +69,7 @@ def fit_joint(
         p_pleiotropy=np.minimum(estimate.probabilities @ (model.touches.sum(axis=1) >= 2), 1),
         observations=observations,
         history=estimate.history,
-        algorithm="message passing" if estimate.affected is None else "sampling",
+        algorithm="message passing" if estimate.sizes is None else "sampling",
         convergence=estimate.convergence,
         residual_covariance=estimate.residual_covariance,
         credible_sets=tuple(sets),
@@ -98,5 +98,5 @@ def _run(
 
     linkage = linkage or measure_linkage()
     estimate = sample(Target(regression, linkage, model, counts), progress)
-    assert estimate.affected is not None
-    return estimate, credible_sets(estimate.affected, regression.n_traits, linkage)
+    assert estimate.sizes is not None
+    return estimate, credible_sets(estimate.sizes, linkage)

@@ -14,6 +14,8 @@ from bmix_core.common import Floats, Ints
 from bmix_core.model.compiled import kernel
 from bmix_core.model.joint.regression import Singles
 
+_TINY = 1e-200
+
 
 class State(NamedTuple):
     """One chain's position. `scores` is X'(Y − XB), (traits, variants)."""
@@ -48,6 +50,7 @@ class Sums(NamedTuple):
     moments: Floats
     """(variants, 4, traits): the mean, the mean square, P(above zero) and P(below zero)."""
     log_null: Floats
+    """The log of the sum of the null's probabilities that are too tiny for `probabilities`."""
 
 
 @kernel
@@ -124,7 +127,8 @@ def sweep(state: State, gram: Singles, patterns: Patterns, sums: Sums, rng: Gene
         probabilities[variant, 0] += null_weight / total
         for index in range(len(weights)):
             probabilities[variant, index + 1] += weights[index] / total
-        log_null[variant] = np.logaddexp(log_null[variant], np.log(urn[0] / total) - top)
+        if null_weight < _TINY * total:
+            log_null[variant] = np.logaddexp(log_null[variant], np.log(urn[0] / total) - top)
 
         # A non-null component is drawn even for a null variant, to estimate its small mean.
         index = pick(weights, rng.random() * effect_weight)

@@ -144,7 +144,8 @@ def move_pairs(
     work, axes = np.empty((2 * n_traits + 1, 2 * n_traits)), np.empty((2 * n_traits, 3), np.int64)
 
     for _ in range(n_moves if n_active else 0):
-        pair[0] = active[int(rng.random() * n_active)]
+        place_in_list = int(rng.random() * n_active)
+        pair[0] = active[place_in_list]
         slot = pick(chances[pair[0]], rng.random())
         pair[1], forward, backward = partners[pair[0], slot], chances[pair[0], slot], 0.0
         if forward == 0:
@@ -173,21 +174,24 @@ def move_pairs(
             _draw_pair(patterns, work, axes, size, drawn, rng)
             for side in range(2):
                 place(state, gram, pair[side], new[side], drawn[side])
-            n_active = _list_active(components, active)
+            if n_after != n_active:
+                n_active = _list_active(components, active)
+            elif new[0] == 0:
+                active[place_in_list] = pair[1]
         for side in range(2):
             urn[components[pair[side]]] += urn_step
 
 
 @kernel
 def _choose_neighbours(
-    components: Ints, sizes: Floats, weights: Floats, pair: Ints, rng: Generator
+    components: Ints, priorities: Floats, weights: Floats, pair: Ints, rng: Generator
 ) -> tuple[int, int]:
     """Put two effects in `pair`, favouring large ones, and return a random window around both.
 
     The window is empty if it held no second effect.
     """
     for variant in range(len(components)):
-        weights[variant] = sizes[components[variant]]
+        weights[variant] = priorities[components[variant]]
     pair[0] = pick(weights, rng.random() * weights.sum())
     weights[pair[0]] = 0.0
     width = int(8 * 2 ** (4 * rng.random() ** 2))
@@ -200,11 +204,16 @@ def _choose_neighbours(
 
 @kernel
 def relocate_pairs(
-    state: State, gram: Singles, patterns: Patterns, sizes: Floats, n_moves: int, rng: Generator
+    state: State,
+    gram: Singles,
+    patterns: Patterns,
+    priorities: Floats,
+    n_moves: int,
+    rng: Generator,
 ) -> None:
     """Let two neighbouring effects try other places and patterns, singly and together.
 
-    They keep their scales, on which alone `sizes` depends, and stay within their window, so
+    They keep their scales, on which alone `priorities` depends, and stay within their window, so
     choosing them is as likely after the move as before.
     """
     n_variants, n_traits = state.effects.shape
@@ -217,7 +226,7 @@ def relocate_pairs(
     work, axes = np.empty((2 * n_traits + 1, 2 * n_traits)), np.empty((2 * n_traits, 3), np.int64)
 
     for _ in range(n_moves):
-        start, stop = _choose_neighbours(components, sizes, weights, home, rng)
+        start, stop = _choose_neighbours(components, priorities, weights, home, rng)
         if start == stop:
             continue
         for side in range(2):

@@ -16,6 +16,7 @@ _CHAINS = 4
 _STAGES = (100, 100, 200, 400, 800, 1600, 3200, 6400)
 _STEPS_PER_REPORT = 25
 _DRAWS_PER_STAGE = 400
+_KEPT_VALUES = 100_000_000
 _MAX_R_HAT = 1.1
 _MAX_PROBABILITY_ERROR = 0.05
 
@@ -42,11 +43,12 @@ def sample(target: Target, progress: Progress = no_progress) -> Estimate:
     touches = target.model.touches
     chains = [Chain(target, seed) for seed in range(_CHAINS)]
     events = np.column_stack([touches, touches.sum(axis=1) >= 2]).astype(float)
-    history = [Step(target.prior.component_weights, _null_loglik(target))]
+    history: list[Step] = []
     earlier: list[Run] = []
     for stage, n_steps in enumerate(_STAGES):
         latest = _run_stage(chains, stage, progress)
         history += _stage_history(latest, is_first=stage == 0)
+        history[0] = Step(target.prior.component_weights, history[0].objective)
         if stage >= 2:
             by_chain = list(zip(earlier, latest, strict=True))
             agreement = _agreement(by_chain, events)
@@ -64,7 +66,8 @@ def sample(target: Target, progress: Progress = no_progress) -> Estimate:
 def _run_stage(chains: list[Chain], stage: int, progress: Progress) -> list[Run]:
     n_steps, n_done = _STAGES[stage], sum(_STAGES[:stage])
     runs = [Run.empty(chain.target) for chain in chains]
-    keep_every = -(-n_steps // _DRAWS_PER_STAGE)
+    affordable = _KEPT_VALUES // (2 * _CHAINS * chains[0].state.effects.size)
+    keep_every = -(-n_steps // min(_DRAWS_PER_STAGE, affordable))
     step = "Sampling linked variants" + (f" (extension {stage - 2})" if stage > 2 else "")
     for stretch in blocks(n_steps, _STEPS_PER_REPORT):
         done = stretch.start / n_steps if stage > 2 else (n_done + stretch.start) / sum(_STAGES[:3])
@@ -74,14 +77,6 @@ def _run_stage(chains: list[Chain], stage: int, progress: Progress) -> list[Run]
             range(len(chains)),
         )
     return runs
-
-
-def _null_loglik(target: Target) -> float:
-    adjusted = target.regression.adjusted_phenotypes
-    variances = target.regression.variances
-    scale = np.sqrt(variances / np.square(adjusted).sum(axis=0))
-    covariance = (adjusted * scale).T @ (adjusted * scale)
-    return float(-len(adjusted) / 2 * np.linalg.slogdet(2 * np.pi * np.e * covariance)[1])
 
 
 def _stage_history(runs: list[Run], *, is_first: bool) -> list[Step]:
@@ -119,6 +114,7 @@ def _estimate(runs: list[Run], history: list[Step], convergence: str) -> Estimat
     mean, square, above, below = moments.transpose(1, 0, 2)
     weights = np.concatenate([run.weights for run in runs]).mean(axis=0)
     log_null = np.logaddexp.reduce([run.sums.log_null for run in runs]) - np.log(n_sweeps)
+    np.log(probabilities[:, 0], out=log_null, where=probabilities[:, 0] > 1e-190)
     log_bf = np.zeros(len(mean))
     if weights[1:].any():
         log_odds = np.log(probabilities[:, 1:].sum(axis=1)) - log_null
@@ -134,5 +130,5 @@ def _estimate(runs: list[Run], history: list[Step], convergence: str) -> Estimat
         residual_covariance=np.concatenate([run.covariances for run in runs]).mean(axis=0),
         history=(*history, Step(weights, loglik)),
         convergence=convergence,
-        affected=np.column_stack([draw for run in runs for draw in run.draws]),
+        sizes=np.stack([draw for run in runs for draw in run.draws], axis=2),
     )
