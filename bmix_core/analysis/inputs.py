@@ -9,7 +9,7 @@ from bmix_core.analysis.request import Request
 from bmix_core.common import Progress, no_progress
 from bmix_core.errors import InputError
 from bmix_core.io.associations import Associations, read_associations
-from bmix_core.io.sources import DEFAULT_LIMITS, Limits
+from bmix_core.io.sources import DEFAULT_LIMITS, Limits, Source, trait_names
 from bmix_core.model.genotypes import GenotypeData
 
 
@@ -46,18 +46,32 @@ def load(
                 limits=limits,
             )
         )
-    reading = {"columns": request.columns, "limits": limits, "progress": progress}
-    data = read_associations(request.inputs, **reading)  # type: ignore[arg-type]
+
+    def read(sources: tuple[Source, ...], others: tuple[Source, ...]) -> Associations:
+        foreign = _scopes(others) - _scopes(sources)
+        columns = {
+            key: column
+            for key, column in request.columns.items()
+            if key.rpartition(":")[0] not in foreign
+        }
+        return read_associations(sources, columns=columns, limits=limits, progress=progress)
+
+    data = read(request.inputs, request.background)
     data = _select(data, request.traits or data.traits, "The input")
     if not request.background:
         return Inputs(data)
-    background = read_associations(request.background, **reading)  # type: ignore[arg-type]
+    background = read(request.background, request.inputs)
     if background.z_only != data.z_only:
         raise InputError(
             "One of the input and the background has z-scores only, so their units differ. "
             "Give both in the same form."
         )
     return Inputs(data, _select(background, data.traits, "The background"))
+
+
+def _scopes(sources: tuple[Source, ...]) -> set[str]:
+    """The names by which a column choice can refer to one of `sources`."""
+    return {*trait_names(sources), *(name for s in sources for name in (s.name, str(s)))}
 
 
 def _select(data: Associations, traits: tuple[str, ...], what: str) -> Associations:

@@ -1,6 +1,7 @@
 """Running a request: fit or score, leave regions out, and group the calls into loci."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ def run(
     if not isinstance(data, Associations):
         from bmix_core.model.genotype_fit import fit_genotypes
 
+        options["weigh"] = partial(genome.region_weights, data.variants)
         result = fit_genotypes(data, method=request.chosen_method, progress=progress, **options)
         nothing = pl.DataFrame(schema=DROPPED_SCHEMA)
         return _finish(Analysis(request, result, data.variants, nothing), reference, progress)

@@ -153,6 +153,8 @@ def _score_partitions(
     parquet: bool,
     scheduler: str | None,
     columns: list[str] | None = None,
+    df: tuple[float, ...] | None = None,
+    fdr: float = 0.05,
     **unused: Any,
 ) -> None:
     from bmix_core.io.model_file import load_model
@@ -167,6 +169,8 @@ def _score_partitions(
             Path(inputs[0]),
             out,
             columns=parse_columns(columns or []),
+            df=df,
+            fdr=fdr,
             scheduler=scheduler,
             overwrite=overwrite,
             progress=progress,
@@ -175,7 +179,8 @@ def _score_partitions(
         f"Scored {summary.n_variants:,} variants in {summary.n_partitions:,} partitions "
         f"({summary.n_resumed:,} were done already), and left out {summary.n_dropped:,} rows."
     )
-    say(f"{summary.n_calls:,} are pleiotropic at a false discovery rate of 5%. Wrote to {out}.")
+    say(f"{summary.n_calls:,} are pleiotropic at a false discovery rate of {100 * fdr:g}%.")
+    say(f"Wrote to {out}")
 
 
 def _summarise(analysis: "Analysis") -> None:

@@ -11,11 +11,10 @@ import numpy as np
 
 from bmix_core.common import Floats
 from bmix_core.model.evidence import Evidence, Measurements
-from bmix_core.model.gradient import covariance_gradient, summed_precision
-from bmix_core.model.likelihood import log_bayes_factors, to_relative
+from bmix_core.model.gradient import differentiate
+from bmix_core.model.likelihood import log_bayes_factors, to_relative, variant_blocks
 from bmix_core.model.patterns import RESOLUTION
-from bmix_core.model.posterior import ComponentPosterior, Mixture, precision_readout
-from bmix_core.model.prior import Prior
+from bmix_core.model.prior import Prior, factorise
 from bmix_core.model.strong import Strong
 from bmix_core.parallel import parallel_map
 
@@ -23,6 +22,7 @@ _MIN_PER_PATTERN = 12
 _MAX_COMPONENTS = 8
 _MAX_ITERATIONS = 25
 _ITERATIONS_BEFORE_PRUNING = 5
+_NEGLIGIBLE_SHARE = 1e-3
 _SINGLE_SCALES = np.array([3.0, 8.0])
 _INDEPENDENT_SCALES = np.array([0.5, 1.0, 2.0, 4.0])
 
@@ -31,12 +31,13 @@ def learn_patterns(measurements: Measurements, strong: Strong, units: Floats) ->
     """Covariances that describe the strong variants, in `units`, commonest first."""
     if strong.counts.sum() < 2 * _MIN_PER_PATTERN:
         return []
-    evidence = measurements.evidence(strong.rows)[0]
+    selected = measurements.take(strong.rows)
+    evidence = selected.evidence()[0]
     # Patterns describe direction, not size: a few huge effects must not claim one each.
     cap = 4 * np.median(strong.chi_square)
     score = evidence.score * units[:, None] * np.sqrt(cap / np.maximum(strong.chi_square, cap))
     precision = evidence.precision * np.outer(units, units)[:, :, None]
-    mixture = _StrongMixture(Evidence(precision, score), strong.counts, strong.n_weak)
+    mixture = _StrongMixture(Evidence(precision, score), strong, variant_blocks(selected, 40))
     mixture.refine(3)
     mixture.split_into_principal_components()
     mixture.refine(_MAX_ITERATIONS)
@@ -57,8 +58,10 @@ class _Cluster:
 class _StrongMixture:
     """Clusters compete with the null and with fixed patterns, which they would otherwise blur."""
 
-    def __init__(self, evidence: Evidence, counts: Floats, n_weak: float) -> None:
+    def __init__(self, evidence: Evidence, strong: Strong, work: list[slice]) -> None:
+        counts, n_weak = strong.counts, strong.n_weak
         self.evidence, self.counts, self.n_weak = evidence, counts, n_weak
+        self.blocks = [evidence.take(rows) for rows in work]
         identity = np.eye(len(evidence.score))
         singles = log_bayes_factors(evidence, list(identity[:, :, None]), _SINGLE_SCALES)
         independent = log_bayes_factors(evidence, [identity], _INDEPENDENT_SCALES)[1:]
@@ -91,9 +94,12 @@ class _StrongMixture:
             previous = loglik
 
     def _iterate(self, *, prune: bool) -> float:
-        posteriors = parallel_map(self._posterior, self.clusters)
+        loadings = [factorise(cluster.covariance) for cluster in self.clusters]
+        log_bf = parallel_map(
+            lambda block: log_bayes_factors(block, loadings, np.ones(1))[1:], self.blocks
+        )
         sizes = np.append(self.fixed_sizes, [cluster.size for cluster in self.clusters])
-        shares = np.vstack([self.fixed_log_bf, *(log_bf for log_bf, _ in posteriors)])
+        shares = np.vstack([self.fixed_log_bf, np.hstack(log_bf)])
         shares += np.log(sizes)[:, None]
         largest = to_relative(shares, out=shares)
         n_fixed = len(self.fixed_sizes)
@@ -104,7 +110,7 @@ class _StrongMixture:
         self.fixed_sizes = shares[:n_fixed].sum(axis=1) + 0.01
         self.fixed_sizes[0] += self.n_weak
         updated = parallel_map(
-            lambda k: self._update(self.clusters[k], posteriors[k][1], shares[n_fixed + k]),
+            lambda k: self._update(self.clusters[k], shares[n_fixed + k]),
             np.flatnonzero(shares[n_fixed:].sum(axis=1) >= _MIN_PER_PATTERN),
         )
         self.clusters = [cluster for cluster in updated if cluster.covariance.any()]
@@ -123,24 +129,18 @@ class _StrongMixture:
         if margins.min() < 0:
             shares[n_fixed + margins.argmin()] = 0
 
-    def _posterior(self, cluster: _Cluster) -> tuple[Floats, ComponentPosterior]:
-        prior = Prior({"cluster": cluster.covariance}, null_weight=0)
-        mixture = Mixture(self.evidence, prior, precision_readout(self.evidence))
-        return mixture.log_bf, next(mixture.components())
-
-    def _update(self, cluster: _Cluster, posterior: ComponentPosterior, shares: Floats) -> _Cluster:
+    def _update(self, cluster: _Cluster, shares: Floats) -> _Cluster:
+        members = np.flatnonzero(shares > _NEGLIGIBLE_SHARE * self.counts)
         size = float(shares.sum())
-        weights = shares / size
-        gradient, mean_information = covariance_gradient(self.evidence, weights, [posterior])
-        inverse = np.linalg.pinv(mean_information, rcond=1e-9, hermitian=True)
+        sums = differentiate(
+            self.evidence.take(members),
+            Prior({"cluster": cluster.covariance}, null_weight=0),
+            shares[members] / shares[members].sum(),
+        )
+        inverse = np.linalg.pinv(sums.information, rcond=1e-9, hermitian=True)
         # Unequal errors add curvature that the mean information misses; shorten the step by it.
-        information = np.einsum("rrn->rn", self.evidence.precision).copy()
-        information[posterior.outputs] -= posterior.variance
-        information = np.broadcast_to(information, self.evidence.score.shape)
-        unevenness = (information**2 @ weights + 1e-18) / ((information @ weights) ** 2 + 1e-18)
-        step = 2 * inverse @ gradient @ inverse / min(unevenness.mean(), 10)
-        precision = summed_precision(self.evidence, weights)
-        return _truncate(cluster.covariance + step, precision, size)
+        step = 2 * inverse @ sums.gradient @ inverse / min(sums.unevenness, 10)
+        return _truncate(cluster.covariance + step, sums.precision, size)
 
 
 def _truncate(covariance: Floats, precision: Floats, size: float) -> _Cluster:

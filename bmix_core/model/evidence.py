@@ -30,9 +30,10 @@ class Evidence:
     """(traits, variants)"""
 
     def take(self, rows: slice | Ints) -> "Evidence":
+        chosen = np.arange(self.score.shape[1])[rows]
         shared = self.precision.shape[-1] == 1
-        precision = self.precision if shared else np.ascontiguousarray(self.precision[..., rows])
-        return Evidence(precision, self.score[:, rows])
+        precision = self.precision if shared else np.take(self.precision, chosen, axis=2)
+        return Evidence(precision, np.take(self.score, chosen, axis=1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,8 @@ import numpy as np
 
 from bmix_core.common import Floats
 from bmix_core.model.evidence import Measurements
-from bmix_core.model.gradient import covariance_gradient
+from bmix_core.model.gradient import differentiate
 from bmix_core.model.likelihood import likelihoods, variant_blocks
-from bmix_core.model.posterior import Mixture, precision_readout
 from bmix_core.model.prior import Prior
 from bmix_core.model.quasi_newton import maximise
 from bmix_core.model.sampling import Sample
@@ -113,9 +112,7 @@ class _Profile:
         fitted = self.prior.with_weights(solution.weights)
 
         def block_gradient(rows: slice) -> Floats:
-            evidence, counts = measurements.evidence(rows)[0], self.counts[rows]
-            mixture = Mixture(evidence, fitted, precision_readout(evidence))
-            return covariance_gradient(evidence, counts, mixture.components())[0]
+            return differentiate(measurements.evidence(rows)[0], fitted, self.counts[rows]).gradient
 
         work = variant_blocks(measurements, 8 + 2 * len(noise))
         inverse = np.linalg.inv(noise)

@@ -167,8 +167,3 @@ class Mixture:
 
 def _read_effects(loadings: Floats) -> Floats:
     return loadings[:, :, None]
-
-
-def precision_readout(evidence: Evidence) -> Readout:
-    """Reads precision × effects, from which the likelihood's gradient in a covariance follows."""
-    return lambda loadings: loadings.T @ evidence.precision

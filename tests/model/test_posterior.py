@@ -4,7 +4,10 @@ from scipy import integrate, stats
 
 from bmix_core import Prior, fit, lecture_prior, simulate
 from bmix_core.model.calls import q_values
+from bmix_core.model.evidence import Measurements
 from bmix_core.model.explanation import explain
+from bmix_core.model.gradient import differentiate
+from bmix_core.model.observations import check_observations
 from bmix_core.model.sharing import difference, posterior_samples
 from tests.model.naive import naive_posterior, random_case
 
@@ -149,3 +152,15 @@ def test_a_q_value_is_the_mean_error_of_the_variants_called_with_it(seed):
     errors = np.random.default_rng(seed).random(200).round(2)
     expected = [errors[errors <= error].mean() for error in errors]
     np.testing.assert_allclose(q_values(errors), expected)
+
+
+@pytest.mark.parametrize("errors", [{"equal_errors": True}, {"missing": 0.3}])
+def test_the_noise_gradient_matches_finite_differences(errors):
+    beta, se, prior, noise = random_case(8, 4, **errors)
+    data = check_observations(beta, se)
+    evidence = Measurements(data, noise, "z").evidence()[0]
+    gradient = differentiate(evidence, prior, np.ones(len(beta))).gradient
+    nudge = np.random.default_rng(0).normal(size=(4, 4))
+    nudge = 1e-6 * (nudge + nudge.T)
+    up, down = (naive_posterior(data.z, se / se, prior, noise + s * nudge)[0] for s in (1, -1))
+    assert (gradient * nudge).sum() == pytest.approx((up - down).sum() / 2, rel=1e-5)
