@@ -20,7 +20,7 @@ from bmix_core.parallel import N_THREADS, blocks, parallel_map
 
 # Products of this many pivots stay far from overflow, and save as many logarithms.
 _PIVOTS_PER_LOG = 12
-_CACHED_VALUES = 160_000
+_CACHED_VALUES = 320_000
 
 
 @dataclass(frozen=True, eq=False)
