@@ -24,7 +24,6 @@ from bmix_core.model.result import Result
 
 CALLED = PROBABILITY_SCALE[-1][1]
 MAX_LOCUS_TRAITS = 4
-LOCUS_REACH = 1_000_000
 
 _SHADES = ("#7C8891", "#AEB7BD")
 _MAX_LABELLED_CHROMOSOMES = 60

@@ -81,6 +81,10 @@ def correlation_heatmap(matrix: Floats, traits: Sequence[str], order: Ints) -> g
     return _heatmap(matrix, traits, order, look, ".2f")
 
 
+def has_null_correlation(model: Model) -> bool:
+    return bool(np.triu(model.null_correlation, 1).any())
+
+
 def noise_heatmap(model: Model) -> go.Figure:
     order = similar_together(np.abs(model.null_correlation))
     return correlation_heatmap(model.null_correlation, model.traits, order)
@@ -112,7 +116,7 @@ def pattern_heatmap(shape: Floats, traits: Sequence[str], order: Ints) -> go.Fig
     heatmap.update_traces(showscale=False, texttemplate="%{z:.2f}" if len(traits) <= 6 else "")
     labelled = {"showticklabels": len(traits) <= _MAX_LABELLED_SMALL}
     height = 220 if len(traits) <= 3 else 310
-    return heatmap.update_layout(height=height, margin={"t": 4}, xaxis=labelled, yaxis=labelled)
+    return heatmap.update_layout(height=height, xaxis=labelled, yaxis=labelled)
 
 
 def _heatmap(
@@ -137,11 +141,12 @@ def _heatmap(
         "colorbar": {"thickness": 10, "len": 0.5, "tickformat": digits, "outlinewidth": 0},
     }
     font = {"size": 12 if size <= 20 else 10 if size <= 50 else 8}
-    common = {"type": "category", "showgrid": False, "dtick": 1, "tickfont": font}
+    common = {"type": "category", "showgrid": False, "dtick": 1, "tickfont": font, "ticks": ""}
     common |= {"constrain": "domain"}
     return figure(
         [trace],
-        height=int(np.interp(size, [2, 10, 44, 100], [240, 440, 760, 1150])),
+        height=int(np.interp(size, [2, 10, 44, 100], [220, 460, 800, 1200])),
+        margin={"l": 8, "r": 8, "t": 8, "b": 8},
         xaxis=axis("", **common),
         yaxis=axis("", autorange="reversed", scaleanchor="x", **common),
     )

@@ -5,7 +5,7 @@ ASSOCIATION = (
     "look the same here as one variant that affects both."
 )
 EVIDENCE = (
-    "z and P are each trait's own evidence, before any borrowing. The lfsr (local false sign rate) "
+    "z is each trait's own evidence, before any borrowing. The lfsr (local false sign rate) "
     "is the chance, given all traits, that the effect is zero or has the other sign. A trait whose "
     "lfsr is small while its z is weak owes its call to the other traits."
 )
@@ -13,7 +13,8 @@ MANHATTAN = "The Bayes factor weighs any effect, on one trait or several, agains
 SHARING = (
     "For each pair of traits, take the variants with lfsr below 0.05 in either. By sign is the "
     "share whose posterior effects point the same way. By size also asks that they lie within a "
-    "factor of two, which means something only if the traits have comparable units."
+    "factor of two, which means something only if the traits have comparable units. "
+    "A blank pair has no such variants."
 )
 AFFECTED = "Variants by the number of traits in which the sign of their effect is established."
 GROUPS = (

@@ -153,7 +153,7 @@ def _loci(analysis: Analysis) -> list[str]:
             f"within {request.locus_distance / 500:,g} kb whose r² with it in "
             f"{Path(request.ld).name} was at least {request.locus_r2:g}"
         )
-    return [f"Each locus is the call with the largest Bayes factor, and the calls {rule}."]
+    return [f"Loci were formed in order of Bayes factor, from a lead call and the calls {rule}."]
 
 
 def _count(number: int, noun: str) -> str:

@@ -23,6 +23,8 @@ from bmix_core.version import __version__
 
 MAX_LISTED_CALLS = 200
 
+_LOCUS_REACH = 1_000_000
+
 
 def render_report(analysis: Analysis) -> str:
     result = analysis.result
@@ -42,13 +44,17 @@ def render_report(analysis: Analysis) -> str:
         result=result,
         version=__version__,
         captions=captions,
+        is_compact=len(result.traits) > tables.MAX_DETAILED_TRAITS,
         n_findings=n_calls if analysis.loci is None else len(analysis.loci.leads),
         thinning=thinning.explanation(n_calls, len(result)),
         calls=tables.calls(analysis, leads),
         sets=tables.credible_sets(result) if isinstance(result, JointResult) else None,
         patterns=patterns,
         files=tables.files(analysis.files),
-        file_details=[(file.name, tables.file_details(file)) for file in analysis.files],
+        file_details=[
+            (file.name, tables.file_details(analysis.files, index))
+            for index, file in enumerate(analysis.files)
+        ],
         traits=tables.traits(result, quantiles),
         settings=tables.settings(analysis),
         methods=methods_paragraph(analysis),
@@ -86,7 +92,7 @@ def _of_variants(analysis: Analysis, lead: int | None) -> dict[str, go.Figure]:
         places = genome.Genome.of(analysis.variants)
         figures["manhattan"] = genome.manhattan(result, places, called)
         if lead is not None and np.isfinite(places.x[lead]):
-            nearby = genome.locus_members(analysis.variants, places, lead, genome.LOCUS_REACH)
+            nearby = genome.locus_members(analysis.variants, places, lead, _LOCUS_REACH)
             figures["locus"] = genome.locus_view(result, places, called, lead, nearby)
     return figures
 
@@ -102,7 +108,7 @@ def _across_traits(result: Result) -> tuple[list[dict[str, Any]], dict[str, go.F
     """The titles of the pattern heatmaps, and all figures that compare traits."""
     model, figures = result.model, {}
     patterns: list[dict[str, Any]] = []
-    if len(model.traits) > 1:
+    if traits.has_null_correlation(model):
         figures["noise"] = traits.noise_heatmap(model)
     if len(result.traits) < 2:
         return patterns, figures
@@ -122,4 +128,4 @@ def _weights(result: Result) -> go.Figure:
     styles, weights = model_styles(result.model), result.model.pattern_weights
     shown = traits.heaviest(weights)
     bars = weight_bars([styles[index] for index in shown], ("Weight", weights[shown]))
-    return bars.update_layout(showlegend=False)
+    return bars.update_layout(showlegend=False, height=110 + 38 * len(shown))

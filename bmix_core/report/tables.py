@@ -18,7 +18,8 @@ from bmix_core.model.result import Result
 ESTABLISHED = 0.05
 MISSING = "–"
 
-_MAX_DETAILED_TRAITS = 6
+MAX_DETAILED_TRAITS = 8
+_MAX_COLUMNS = 3
 _MAX_SET_MEMBERS = 8
 
 
@@ -53,6 +54,14 @@ def error_rate(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
+def plus_minus(value: float, spread: float, precision: float) -> str:
+    """Both to the decimal place of the second digit of `precision`."""
+    if not 1e-6 < precision < 1e6:
+        return f"{value:.3g} ± {spread:.2g}"
+    places = max(0, 1 - math.floor(math.log10(precision)))
+    return f"{value:z.{places}f} ± {spread:.{places}f}"
+
+
 def strongest_calls(analysis: Analysis, most: int, *, among: Bools | None = None) -> Ints:
     """The rows of the lead variants, or of the calls if there are no loci, surest first."""
     result = analysis.result
@@ -63,7 +72,7 @@ def strongest_calls(analysis: Analysis, most: int, *, among: Bools | None = None
     return rows[np.lexsort((-result.log10_bf[rows], errors))[:most]]
 
 
-def describe_site(analysis: Analysis, row: int) -> str:
+def describe_site(analysis: Analysis, row: int, *, between: str = " · ") -> str:
     """Whatever is known of a variant's gene, position and effect allele."""
     site = analysis.variants.row(row, named=True)
     parts = [site.get("molecular_trait")]
@@ -71,7 +80,7 @@ def describe_site(analysis: Analysis, row: int) -> str:
         parts.append(f"{site['chrom']}:{site['pos']:,}")
     if site.get("effect_allele"):
         parts.append(f"effect allele {site['effect_allele'][:12]}")
-    return " · ".join(filter(None, parts))
+    return between.join(filter(None, parts))
 
 
 def calls(analysis: Analysis, rows: Ints) -> Table:
@@ -81,7 +90,7 @@ def calls(analysis: Analysis, rows: Ints) -> Table:
     names = analysis.variants["variant"]
     columns: dict[str, Sequence[str | Cell]] = {
         "Variant" if loci is None else "Lead variant": [
-            Cell(str(names[row]), describe_site(analysis, row)) for row in listed
+            Cell(str(names[row]), describe_site(analysis, row, between="\n")) for row in listed
         ]
     }
     if loci is not None:
@@ -99,12 +108,12 @@ def calls(analysis: Analysis, rows: Ints) -> Table:
 def _evidence(result: Result, row: int, trait: int) -> Cell:
     beta, se, lfsr = result.beta[row, trait], result.se[row, trait], result.lfsr[row, trait]
     sign = int(np.sign(result.mean[row, trait])) if lfsr < ESTABLISHED else 0
-    is_detailed = len(result.traits) <= _MAX_DETAILED_TRAITS
+    is_detailed = len(result.traits) <= MAX_DETAILED_TRAITS
     if math.isnan(beta):
         return Cell(MISSING, f"lfsr {error_rate(lfsr)}" * is_detailed, sign)
     if not is_detailed:
         return Cell(f"{beta / se:+.1f}", sign=sign)
-    return Cell(f"z {beta / se:+.1f}", f"P {p_value(beta / se)}, lfsr {error_rate(lfsr)}", sign)
+    return Cell(f"z {beta / se:+.1f}", f"P {p_value(beta / se)}\nlfsr {error_rate(lfsr)}", sign)
 
 
 def one_variant(result: Result, row: int) -> Table:
@@ -112,8 +121,9 @@ def one_variant(result: Result, row: int) -> Table:
     rows = []
     for index, trait in enumerate(result.traits):
         beta, se = result.beta[row, index], result.se[row, index]
-        own = [f"{beta:.3g} ± {se:.2g}", p_value(beta / se)] if se > 0 else [MISSING] * 2
-        posterior = f"{result.mean[row, index]:.3g} ± {result.sd[row, index]:.2g}"
+        mean, sd = result.mean[row, index], result.sd[row, index]
+        own = [plus_minus(beta, se, se), p_value(beta / se)] if se > 0 else [MISSING] * 2
+        posterior = plus_minus(mean, sd, se if se > 0 else sd)
         rows.append([trait, *own, posterior, error_rate(result.lfsr[row, index])])
     return Table(["Trait", "Estimate ± SE", "P", "Posterior ± SD", "lfsr"], rows)
 
@@ -133,11 +143,11 @@ def files(reports: Sequence[FileReport]) -> Table:
     return Table(header, rows, n_words=3)
 
 
-def file_details(report: FileReport, *, most: int = 30) -> list[str]:
-    """Which column played which role, what was aligned, and why rows were left out."""
-    roles = [f"{describe_role(role)}: {column}" for role, column in report.columns.items()]
-    more = len(roles) - most
-    details = ["; ".join(roles[:most]) + f"; and {more} more" * (more > 0) + "."]
+def file_details(reports: Sequence[FileReport], index: int) -> list[str]:
+    """For one file: which column played which role, what was aligned, and what was left out."""
+    report = reports[index]
+    is_repeat = index > 0 and report.columns == reports[index - 1].columns
+    details = ["The same columns as above." if is_repeat else _columns(report)]
     if report.n_swapped or report.n_strand_flipped:
         details.append(
             f"Aligned: {report.n_swapped:,} with the alleles swapped, "
@@ -149,11 +159,22 @@ def file_details(report: FileReport, *, most: int = 30) -> list[str]:
     return details
 
 
-def describe_role(key: str, *, in_full: bool = False) -> str:
-    """A column's role in words, with its trait if it has one, as in `se_LDL`."""
+def split_role(key: str) -> tuple[str, str]:
+    """A column's role in words, and its trait if it has one, as in `se_LDL`."""
     role, trait = (key not in ROLES and split_choice(key)) or (key, "")
-    words = ROLES.get(role, role.replace("_", " "))
-    return (words if in_full else words.partition(",")[0]) + f" ({trait})" * bool(trait)
+    return ROLES.get(role, role.replace("_", " ")), trait
+
+
+def _columns(report: FileReport) -> str:
+    by_role: dict[str, list[str]] = {}
+    for key, column in report.columns.items():
+        by_role.setdefault(split_role(key)[0].partition(",")[0], []).append(column)
+    roles = "; ".join(f"{role}: {_some(names, _MAX_COLUMNS)}" for role, names in by_role.items())
+    return f"{roles[:1].upper()}{roles[1:]}."
+
+
+def _some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
 def traits(result: Result, quantiles: Sequence[Quantiles]) -> Table:
@@ -167,13 +188,13 @@ def traits(result: Result, quantiles: Sequence[Quantiles]) -> Table:
         rows.append(
             [
                 trait,
-                f"{present:,} ({present / len(result):.0%})",
+                f"{present:,} ({1000 * present // len(result) / 10:g}%)",
                 f"{np.count_nonzero(result.lfsr[:, index] < ESTABLISHED):,}",
                 f"{inflation[index]:.2f}",
                 control.get(trait, MISSING),
             ]
         )
-    return Table(["Trait", "Variants with a result", "lfsr < 0.05", "Inflation", "λ"], rows)
+    return Table(["Trait", "Variants", "lfsr < 0.05", "Inflation", "λ"], rows)
 
 
 def credible_sets(result: JointResult) -> Table:
@@ -181,8 +202,7 @@ def credible_sets(result: JointResult) -> Table:
     rows: list[list[str | Cell]] = []
     for found in result.credible_sets:
         lead, *others = (str(result.variants[row]) for row in found.rows.tolist())
-        more = len(others) - _MAX_SET_MEMBERS
-        members = ", ".join(others[:_MAX_SET_MEMBERS]) + f" and {more} more" * (more > 0)
+        members = _some(others, _MAX_SET_MEMBERS)
         shares = (found.min_correlation, found.p_shared, found.p_separate, *found.p_traits)
         rows.append([Cell(lead, members), str(len(found.rows)), *(f"{p:.2f}" for p in shares)])
     affects = [f"Affects {trait}" for trait in result.traits]
@@ -192,14 +212,18 @@ def credible_sets(result: JointResult) -> Table:
 
 
 def settings(analysis: Analysis) -> Table:
-    """Every option that has a value, by its name on the command line."""
+    """Every option that played a part, by its name on the command line."""
     request = analysis.request
+    idle = {"locus_distance": analysis.loci is None, "locus_r2": request.ld is None}
+    idle |= dict.fromkeys(("null_correlation", "effect_scale"), request.chosen_method != "marginal")
+    if request.model is not None:
+        idle |= dict.fromkeys(("prior", "null_correlation", "effect_scale"), True)
     rows = []
     for field in fields(request):
         value = request.chosen_method if field.name == "method" else getattr(request, field.name)
         if isinstance(value, dict):
             value = tuple(f"{role}={column}" for role, column in value.items())
-        if value or isinstance(value, float):
+        if (value or isinstance(value, float)) and not idle.get(field.name):
             text = ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
             rows.append([field.name.replace("_", "-"), "yes" if value is True else text])
     return Table(["Setting", "Value"], rows, n_words=2)

@@ -9,7 +9,7 @@ from bmix_core.io.containers import open_table
 from bmix_core.io.sources import Source
 from bmix_core.io.table import ColumnsInDoubt
 from bmix_core.io.vocabulary import NO_COLUMN, ROLES
-from bmix_core.report.tables import describe_role
+from bmix_core.report.tables import split_role
 from bmix_core.ui import layout
 from bmix_core.ui.text import escape
 from bmix_core.ui.your_data import jobs
@@ -47,6 +47,12 @@ def forget_button(workspace: Workspace) -> None:
         )
 
 
+def _label(role: str) -> str:
+    words, trait = split_role(role)
+    words = words if words.startswith(("z ", "log")) else words[0].upper() + words[1:]
+    return escape(words + f" of {trait}" * bool(trait))
+
+
 def _form(
     workspace: Workspace,
     source: Source,
@@ -65,7 +71,7 @@ def _form(
         with st.container(horizontal=True):
             return {
                 role: st.selectbox(
-                    escape(describe_role(role, in_full=True)),
+                    _label(role),
                     options,
                     None if (guess := known[role]) is None else options.index(guess),
                     format_func=lambda column: "(none)" if column == NO_COLUMN else column,

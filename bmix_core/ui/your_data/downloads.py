@@ -45,9 +45,9 @@ def show(workspace: Workspace, analysis: Analysis) -> None:
         files = result_files(analysis, parquet=workspace["parquet"])
         _button("Everything as a zip", "bmix-results.zip", partial(_zip, files), primary=True)
         for name in sorted(files, key=lambda name: list(_CONTENTS).index(name.partition(".")[0])):
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 _button(escape(name), name, files[name])
-                st.caption(_CONTENTS[name.partition(".")[0]])
+                st.container().caption(_CONTENTS[name.partition(".")[0]])
 
 
 def content(write: Writer) -> bytes:
@@ -72,7 +72,7 @@ def _button(label: str, name: str, write: Writer, *, primary: bool = False) -> N
         type="primary" if primary else "secondary",
         icon=":material/download:",
         on_click="ignore",
-        width=200,
+        width=190,
     )
 
 

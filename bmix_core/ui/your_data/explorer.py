@@ -19,6 +19,7 @@ from bmix_core.ui.your_data.selection import Selection
 from bmix_core.ui.your_data.workspace import Workspace
 
 _MAX_LISTED = 2_000
+_REACHES = {"250 kb": 250_000, "1 Mb": 1_000_000, "5 Mb": 5_000_000}
 _IDENTITY = ("molecular_trait", "chrom", "pos", "effect_allele", "other_allele")
 
 
@@ -35,7 +36,7 @@ def genome_view(workspace: Workspace, analysis: Analysis) -> None:
     )
     _clickable(workspace, figure, "manhattan")
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(f"Click a point. {captions.MANHATTAN} {_thinning(analysis, chosen)}")
+        st.container().caption(f"Click a point. {captions.MANHATTAN} {_thinning(analysis, chosen)}")
         st.selectbox(
             "Height",
             result.traits,
@@ -119,16 +120,27 @@ def table_view(workspace: Workspace, analysis: Analysis) -> None:
 def _details(workspace: Workspace, analysis: Analysis, row: int) -> None:
     around, sums = st.columns([6, 5], gap="large")
     with around:
-        if analysis.loci is not None and np.isfinite(
-            (places := _genome(workspace, analysis)).x[row]
-        ):
-            nearby = genome.locus_members(analysis.variants, places, row, genome.LOCUS_REACH)
-            figure = genome.locus_view(analysis.result, places, analysis.calls, row, nearby)
-            st.markdown(f"**Within 1 Mb of {escape(analysis.variants['variant'][row])}**")
-            _clickable(workspace, figure, "locus")
+        if analysis.loci is not None:
+            _locus(workspace, analysis, row)
         variant.evidence(workspace, analysis, row)
     with sums:
         variant.explain(analysis, row)
+
+
+def _locus(workspace: Workspace, analysis: Analysis, row: int) -> None:
+    places = _genome(workspace, analysis)
+    if np.isnan(places.x[row]):
+        return
+    st.segmented_control(
+        f"**Around {escape(analysis.variants['variant'][row])}**",
+        list(_REACHES),
+        required=True,
+        help="How far to look on either side. The traits with the strongest signals are shown.",
+        **workspace.bind("reach"),
+    )
+    nearby = genome.locus_members(analysis.variants, places, row, _REACHES[workspace["reach"]])
+    figure = genome.locus_view(analysis.result, places, analysis.calls, row, nearby)
+    _clickable(workspace, figure, "locus")
 
 
 def _genome(workspace: Workspace, analysis: Analysis) -> genome.Genome:

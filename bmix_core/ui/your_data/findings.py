@@ -17,7 +17,7 @@ _MAX_UNSCROLLED_NOTES = 7
 
 
 def show(workspace: Workspace, analysis: Analysis) -> None:
-    words, rate = st.columns([5, 1], gap="large")
+    words, rate = st.columns([9, 2], gap="large")
     with words:
         st.container(key="finding").markdown(f"**{escape(analysis.headline())}**")
         _notes(analysis)

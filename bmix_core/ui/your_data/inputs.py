@@ -58,7 +58,7 @@ def show(workspace: Workspace) -> list[Row]:
     if not files:
         return []
     height: Literal["content"] | int = 400 if len(files) > _MAX_UNSCROLLED_FILES else "content"
-    with st.container(border=True, height=height, gap="xsmall"):
+    with st.container(border=True, height=height, gap="small"):
         return [
             _file_row(workspace, index, trait) for index, trait in enumerate(trait_names(files))
         ]
@@ -75,12 +75,12 @@ def describe(workspace: Workspace, inputs: Inputs, rows: list[Row]) -> None:
         )
         return
     files = workspace.files["inputs"]
-    for source, report, row in zip(files, data.files, rows, strict=True):
+    for index, (source, report, row) in enumerate(zip(files, data.files, rows, strict=True)):
         traits = f", {len(report.traits)} traits" * (len(report.traits) > 1)
         row.description.caption(
             f"**{escape(source.name)}** · {escape(report.format)}{traits} · "
             f"{report.n_used:,} of {report.n_rows:,} rows used  \n"
-            + escape(" ".join(tables.file_details(report, most=12)))
+            + escape(" ".join(tables.file_details(data.files, index)))
         )
         with row.columns:
             columns.button(workspace, source, report)

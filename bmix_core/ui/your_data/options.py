@@ -9,7 +9,12 @@ from bmix_core.ui.your_data import uploads
 from bmix_core.ui.your_data.workspace import Workspace
 
 _PRIORS = {"auto": "Automatic", "lecture": "The lecture's", "file": "From a file"}
-_CORRELATIONS = {"auto": "Estimate", "none": "None", "number": "A number", "file": "A file"}
+_CORRELATIONS = {
+    "auto": "Estimate it",
+    "none": "None: no shared individuals",
+    "number": "One number",
+    "file": "A matrix from a file",
+}
 _SCALES = {"auto": "By likelihood", "effect": "Effect", "z": "z-score"}
 _WAYS_FORWARD = {
     "background": "Add background variants",
@@ -120,12 +125,11 @@ def _background(workspace: Workspace, place: str = "") -> None:
 
 
 def _correlation(workspace: Workspace, place: str = "") -> None:
-    st.segmented_control(
+    st.selectbox(
         "Null correlation",
         list(_CORRELATIONS),
         format_func=_CORRELATIONS.__getitem__,
-        required=True,
-        help="Of the traits' errors. It is none if the studies share no individuals.",
+        help="The correlation of the traits' errors, which overlapping samples cause.",
         **workspace.bind("null_correlation", key=f"null_correlation{place}"),
     )
     if workspace["null_correlation"] == "number":

@@ -81,7 +81,7 @@ def checks_view(workspace: Workspace, analysis: Analysis) -> None:
     with coverage:
         _section("Coverage and inflation", captions.NOISE)
         plain_table(tables.traits(result, quantiles))
-    if len(model.traits) > 1:
+    if traits.has_null_correlation(model):
         with noise:
             _section("Null correlation", captions.NULL_CORRELATION)
             layout.chart(traits.noise_heatmap(model), key="noise")

@@ -55,8 +55,9 @@ def _compare(workspace: Workspace, analysis: Analysis, row: int) -> None:
             second = _trait(workspace, "second", "Minus", tuple(t for t in traits if t != first))
         alone = analysis.result.take(np.array([row]))
         gap = difference(alone, first, second)
+        size = tables.plus_minus(gap.mean[0], gap.sd[0], gap.sd[0])
         st.markdown(
-            f"The difference is **{gap.mean[0]:.3g} ± {gap.sd[0]:.2g}** (posterior mean ± SD), "
+            f"The difference is **{size}** (posterior mean ± SD), "
             f"with an lfsr of {escape(tables.error_rate(gap.lfsr[0]))}. It means something only "
             "if the two traits have the same units."
         )

@@ -47,6 +47,7 @@ DEFAULTS: dict[str, Any] = ABOUT_THESE_DATA | {
     "locus_r2": DEFAULT_R2,
     "way_forward": None,
     "view": None,
+    "reach": "1 Mb",
     "parquet": False,
     "samples": 0,
 }

@@ -1,0 +1,168 @@
+"""The Your data page and the report, timed in a real browser at two sizes.
+
+    python -m benchmarks.uploads [--variants 100000 1000000] [--repeats 3]
+
+An interaction's time runs from the user's action to the page being drawn again.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from playwright.sync_api import Browser, Page
+
+from benchmarks.synthetic import Scenario, draw
+from tests.browser import harness, your_data
+
+_PATIENCE_MS = 600_000
+_GENOME = 3_000_000_000
+
+# Runs in the page, so that the driver's polling is not part of the time.
+_STOPWATCH = """settled => {
+    const isSettled = eval(settled), root = document.querySelector('[data-test-script-state]');
+    let start = performance.now();
+    const restart = () => start = performance.now();
+    for (const kind of ['mousedown', 'keydown'])
+        document.addEventListener(kind, restart, {capture: true, once: true});
+    window.elapsed = new Promise(done => {
+        const frame = () => new Promise(next => requestAnimationFrame(() => setTimeout(next)));
+        const watcher = new MutationObserver(async () => {
+            watcher.disconnect();
+            do await frame(); while (!isSettled());
+            await frame();
+            done((performance.now() - start) / 1000);
+        });
+        watcher.observe(root, {attributeFilter: ['data-test-script-state']});
+    });
+}"""
+
+
+def write_table(n_variants: int, path: Path) -> None:
+    """Two traits across 22 chromosomes, with 1% of the variants affecting both."""
+    data = draw(Scenario(n_variants=n_variants, specific=0.01, shared=0.01), seed=11)
+    chrom, pos = np.divmod(np.arange(n_variants) * (_GENOME // n_variants), _GENOME // 22 + 1)
+    table = pl.DataFrame({"variant": np.arange(n_variants), "chrom": chrom + 1, "pos": pos + 1})
+    table.with_columns(
+        pl.format("rs{}", "variant").alias("variant"),
+        *(
+            pl.Series(f"{kind}_{trait}", values[:, index])
+            for index, trait in enumerate(("LDL", "CAD"))
+            for kind, values in (("beta", data.beta), ("se", data.se))
+        ),
+    ).write_csv(path, separator="\t", float_precision=5)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def redraw(page: Page, action: Callable[[], object]) -> float:
+    page.wait_for_timeout(300)
+    page.evaluate(_STOPWATCH, harness.SETTLED)
+    action()
+    return float(page.evaluate("window.elapsed"))
+
+
+def interactions(page: Page, repeats: int) -> dict[str, float]:
+    def show(name: str) -> None:
+        page.locator(".st-key-your-show").get_by_text(name, exact=True).click()
+
+    def view(name: str) -> None:
+        page.locator(".st-key-your-view").get_by_text(name, exact=True).click()
+
+    def enter(label: str, text: str) -> float:
+        field = page.get_by_label(label, exact=True)
+        field.fill(text)
+        return redraw(page, lambda: field.press("Enter"))
+
+    def click(chart: str) -> float:
+        return redraw(page, lambda: harness.click_point(page, chart))
+
+    times: dict[str, list[float]] = {}
+    for turn in range(repeats):
+        steps: dict[str, Callable[[], float]] = {
+            "Click on the Manhattan plot": lambda: click("manhattan"),
+            "Filter: calls only": lambda: redraw(page, lambda: show("Calls")),
+            "Filter: all again": lambda: redraw(page, lambda: show("All")),
+            "Filter: one chromosome": lambda turn=turn: enter("Within", str(turn + 2)),
+            "Filter: cleared": lambda: enter("Within", ""),
+            "Search": lambda turn=turn: enter("Find a variant", f"rs{1234 + turn}"),
+            "Search: cleared": lambda: enter("Find a variant", ""),
+            "False discovery rate": lambda turn=turn: enter(
+                "False discovery rate", "0.05" if turn % 2 else "0.04"
+            ),
+            "View: scatter": lambda: redraw(page, lambda: view("Scatter")),
+            "Click on the scatter": lambda: click("your-scatter"),
+            **{
+                f"View: {name.lower()}": lambda name=name: redraw(page, lambda: view(name))
+                for name in ("Loci", "Table", "Sharing", "Patterns", "Checks", "Genome")
+            },
+        }
+        for name, step in steps.items():
+            times.setdefault(name, []).append(step())
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def downloads(browser: Browser, page: Page) -> dict[str, float]:
+    your_data.open_view(page, "Download")
+    times = {
+        f"Download {name}": seconds(lambda name=name: your_data.download(page, name))
+        for name in ("variants.tsv", "Everything as a zip")
+    }
+    start = time.perf_counter()
+    report = your_data.download(page, "report.html")
+    times["Download report.html"] = time.perf_counter() - start
+    reader = harness.new_page(browser)
+    times["Open the report, all charts drawn"] = seconds(lambda: your_data.read(reader, report))
+    reader.context.close()
+    return times
+
+
+def measure(browser: Browser, url: str, table: Path, repeats: int) -> dict[str, float]:
+    page = harness.new_page(browser)
+    page.set_default_timeout(_PATIENCE_MS)
+    page.goto(url)
+    page.get_by_test_id("stSidebarNav").get_by_text("Your data").click()
+    page.get_by_text("Load an example").first.wait_for()
+    harness.settle(page)
+
+    def analyse() -> None:
+        your_data.upload(page, [table])
+        page.locator(".st-key-manhattan .main-svg").first.wait_for()
+        harness.settle(page)
+
+    times = {"Upload to first chart": seconds(analyse)}
+    times |= interactions(page, repeats) | downloads(browser, page)
+    page.context.close()
+    return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--variants", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    columns = []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        harness.bmix_app() as server,
+        harness.chromium() as browser,
+    ):
+        for n_variants in arguments.variants:
+            write_table(n_variants, table := Path(folder, "associations.tsv"))
+            columns.append(measure(browser, server.url, table, arguments.repeats))
+    print("| Seconds | " + " | ".join(f"{n:,} variants" for n in arguments.variants) + " |")
+    print("|---|" + "--:|" * len(columns))
+    for name in columns[0]:
+        print(f"| {name} | " + " | ".join(f"{column[name]:.2f}" for column in columns) + " |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy import spatial, stats
+
+from bmix_core.figures import diagnostics, genome, thinning, traits
+from tests.report.analyses import analyse, wide_table
+
+
+@pytest.mark.parametrize("n_calls", [0, 3_000, 200_000])
+def test_thinning_keeps_every_call_or_one_that_covers_it(n_calls):
+    rng = np.random.default_rng(n_calls)
+    x, y = rng.standard_t(5, (2, 400_000))
+    x[-50:] = np.nan
+    called = np.arange(len(x)) < n_calls
+    rows = thinning.drawn_rows(x, y, called)
+    assert len(rows) <= thinning.MAX_CALLS + np.prod(thinning.SQUARE)
+    assert np.isfinite(x[rows]).all()
+    if n_calls <= thinning.MAX_CALLS:
+        assert called[rows].sum() == n_calls
+    points = np.column_stack([x, y])[:-50]
+    in_cells = points / np.ptp(points, axis=0) * (np.array(thinning.SQUARE) - 1)
+    for kind in (called[:-50], ~called[:-50]):
+        if kind.any():
+            drawn = spatial.KDTree(in_cells[rows[kind[rows]]])
+            assert drawn.query(in_cells[kind][::7], p=np.inf)[0].max() <= 1
+
+
+def test_thinning_respects_filters():
+    x, among = np.arange(10.0), np.arange(10) % 2 == 0
+    assert thinning.drawn_rows(x, x, x > 5, among=among).tolist() == [0, 2, 4, 6, 8]
+    assert thinning.drawn_rows(x, x, x > 5, among=x < 0).size == 0
+
+
+def test_a_locus_stays_on_its_chromosome_and_gene():
+    variants = pl.DataFrame(
+        {
+            "chrom": ["1", "1", "1", "1", "2", None],
+            "pos": [100, 900, 900, 5000, 10, None],
+            "molecular_trait": ["a", "a", "b", "a", "a", "a"],
+        }
+    )
+    places = genome.Genome.of(variants)
+    assert places.names == ["1", "2"]
+    assert genome.locus_members(variants, places, 0, 1000).tolist() == [1, 1, 0, 0, 0, 0]
+    assert genome.locus_members(variants, places, 3, 1e6).tolist() == [1, 1, 0, 1, 0, 0]
+
+
+def test_manhattan_and_qq_show_the_inputs_p_values():
+    table = wide_table()
+    analysis = analyse(table)
+    z = (table["beta_B"] / table["se_B"]).to_numpy()
+    heights = -np.log10(2 * stats.norm.sf(np.abs(z)))
+    places = genome.Genome.of(analysis.variants)
+    figure = genome.manhattan(analysis.result, places, analysis.calls, trait=1)
+    assert sorted(figure.data[-1].customdata) == np.flatnonzero(analysis.calls).tolist()
+    for trace in figure.data:
+        rows = trace.customdata.astype(int)
+        assert list(trace.text) == table["variant"].gather(rows).to_list()
+        np.testing.assert_allclose(trace.y, heights[rows], rtol=1e-5)
+
+    quantiles = diagnostics.quantiles(analysis.result)[1]
+    np.testing.assert_allclose(quantiles.observed[:10], np.sort(heights)[::-1][:10])
+    assert quantiles.expected[0] == pytest.approx(np.log10(1200))
+    assert quantiles.genomic_control == pytest.approx(np.median(z**2) / stats.chi2.median(1))
+
+
+def test_similar_traits_are_put_side_by_side():
+    rng = np.random.default_rng(0)
+    block = rng.permutation(np.repeat(np.arange(4), 5))
+    order = traits.similar_together((block == block[:, None]) + rng.uniform(0, 0.3, (20, 20)))
+    assert sorted(order) == list(range(20))
+    assert np.count_nonzero(np.diff(block[order])) == 3
+
+
+def test_heatmap_cells_follow_their_names_even_when_shortened_alike():
+    names = [f"a very long name {middle} with the same ending" for middle in "xyz"]
+    matrix = np.arange(9.0).reshape(3, 3) / 10
+    (cells,) = traits.sharing_heatmap(matrix, names, np.array([2, 0, 1])).data
+    assert len(set(cells.x)) == 3
+    np.testing.assert_allclose(cells.z[0], [0.8, 0.6, 0.7])

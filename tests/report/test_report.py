@@ -1,0 +1,146 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+from bmix_core.analysis.request import Request
+from bmix_core.analysis.workflow import run
+from bmix_core.io.model_file import model_to_json
+from bmix_core.io.sources import Source
+from bmix_core.io.study_files import write_study
+from bmix_core.report import tables
+from bmix_core.report.methods import methods_paragraph
+from bmix_core.report.page import render_report
+from bmix_core.simulation.study import simulate
+from tests.report.analyses import HOSTILE, HOSTILE_ID, Report, analyse, wide_table
+
+
+@pytest.fixture(scope="module")
+def analysis():
+    table = wide_table()
+    unusable = table[-2:].with_columns(pl.col("variant") + "x", se_A=0.0, se_B=0.0)
+    return analyse(pl.concat([table, unusable]))
+
+
+def test_report_counts_loci_and_accounts_for_every_row(analysis):
+    report = Report(render_report(analysis))
+    assert f"{len(analysis.loci.leads)} loci ({analysis.calls.sum()} of 600" in report.text
+    assert "associated with both A and B" in report.text
+    assert "table.tsv Wide table 2 traits 602 600 2" in report.text
+    assert "bmix fit table.tsv --out results" in report.text
+    assert {"manhattan", "locus", "forest", "scatter", "sign", "qq", "fit"} <= set(report.figures)
+
+
+def test_each_call_is_listed_with_each_traits_own_evidence(analysis):
+    rows = tables.strongest_calls(analysis, 1000)
+    listed = tables.calls(analysis, rows)
+    assert sorted(rows) == sorted(analysis.loci.leads)
+    assert sum(int(row[1]) for row in listed.rows) == analysis.calls.sum()
+    given = wide_table().rows_by_key("variant", named=True, unique=True)
+    for lead, _, _, *evidence in listed.rows:
+        for trait, cell in zip("AB", evidence, strict=True):
+            z = given[lead.text][f"beta_{trait}"] / 0.1
+            assert cell.text == f"z {z:+.1f}"
+            assert cell.sign in (0, np.sign(z))
+
+
+@pytest.mark.parametrize("z", [0, 0.5, -1.96, 3.2, 3.3, 8, -30])
+def test_p_values_match_scipy(z):
+    assert float(tables.p_value(z)) == pytest.approx(2 * stats.norm.sf(abs(z)), rel=0.5, abs=0)
+
+
+def test_p_values_do_not_underflow():
+    # log10 of 2 φ(500) / 500 is −54289.607.
+    assert tables.p_value(500) == "2e-54290"
+
+
+def test_names_stay_text_and_nothing_is_fetched():
+    plain = Report(render_report(analyse(wide_table("ABC"))))
+    report = Report(render_report(analyse(wide_table(HOSTILE, first_id=HOSTILE_ID))))
+    assert all(name in report.text for name in (*HOSTILE, HOSTILE_ID))
+    assert {tag for tag, _ in report.tags} == {tag for tag, _ in plain.tags}
+    assert [tag for tag, _ in report.tags].count("script") == len(report.figures) + 2
+    links = [given.get("href", "#") + given.get("src", "") for _, given in report.tags]
+    assert all(link.startswith(("#", "data:")) for link in links)
+    assert not any(tag in str(report.figures) for tag in ("<a ", "<img", "<script"))
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "headline", "absent"),
+    [
+        (wide_table("A"), {}, "associated with A,", {"sign", "noise"}),
+        (wide_table(positions=False), {}, "of 600 variants are", {"manhattan", "locus"}),
+        (wide_table(n_shared=0), {}, "None of 600", {"forest", "locus", "sign"}),
+        (wide_table("ABC"), {"reference": "mean"}, "a difference in", set()),
+        (wide_table("AB"), {"reference": "A"}, "a difference in B-A", {"sign"}),
+        (
+            wide_table([f"T{n}" for n in range(100)], n=60, n_shared=5),
+            {"null_correlation": "none", "prior": "lecture"},
+            "of the 100 traits",
+            {"noise"},
+        ),
+    ],
+    ids=["one trait", "no positions", "no calls", "mean", "one contrast", "100 traits"],
+)
+def test_every_kind_of_analysis_has_a_report(table, options, headline, absent):
+    report = Report(render_report(analyse(table, **options)))
+    assert headline in report.text
+    assert not absent & set(report.figures)
+    assert " nan" not in report.text
+
+
+def test_missing_results_and_positions_are_shown_as_such():
+    first = pl.int_range(pl.len()) == 0
+    gaps = {name: pl.when(~first).then(name) for name in ("beta_C", "se_C", "pos")}
+    report = Report(render_report(analyse(wide_table("ABC").with_columns(**gaps))))
+    assert "C 599 (99.8%)" in report.text
+    assert "missing results integrated out" in report.text
+    assert " nan" not in report.text
+
+
+@pytest.mark.parametrize(
+    ("options", "said", "unsaid"),
+    [
+        ({}, ["errors was estimated", "penalty of 10", "two smallest", "500 kb"], ["kept as"]),
+        (
+            {"prior": "lecture", "fixed_weights": True, "null_correlation": "none", "fdr": 0.1},
+            [
+                "kept as given",
+                "taken to be zero",
+                "rate of 10%",
+                "6 covariance patterns at 1 scale",
+            ],
+            ["penalty", "learned", "estimated"],
+        ),
+        (
+            {"inflation": (1.2,), "effect_scale": "z", "df": (30,), "exclude_from_fit": ("3",)},
+            ["given inflation of 1.20", "over their standard", "30 degrees", "in 3 took no part"],
+            ["No inflation"],
+        ),
+    ],
+)
+def test_methods_describe_the_analysis_that_was_run(options, said, unsaid):
+    paragraph = methods_paragraph(analyse(wide_table(), **options))
+    assert [words for words in said if words not in paragraph] == []
+    assert [words for words in unsaid if words in paragraph] == []
+
+
+def test_a_saved_model_is_not_said_to_be_estimated(analysis):
+    model = Source("saved.json", data=model_to_json(analysis.result.model).encode())
+    scored = analyse(wide_table(seed=1), model=model)
+    assert "saved model saved.json" in methods_paragraph(scored)
+    assert "estimated" not in methods_paragraph(scored)
+    assert "bmix score saved.json table.tsv" in Report(render_report(scored)).text
+
+
+def test_a_joint_fit_reports_its_credible_sets(tmp_path):
+    write_study(simulate(n_variants=60, n_individuals=1500), tmp_path, genotypes=True)
+    joint = run(Request(bfile=tmp_path / "genotypes", pheno=Source(tmp_path / "phenotypes.tsv")))
+    report = Report(render_report(joint))
+    assert "one multivariate regression" in report.text
+    assert len(joint.result.credible_sets) > 10
+    for found in joint.result.credible_sets:
+        assert (
+            f"{joint.result.variants[int(found.rows[0])]} 1 1.00 {found.p_shared:.2f}"
+            in report.text
+        )
