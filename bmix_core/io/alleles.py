@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from bmix_core.common import Bools
 from bmix_core.io.blocks import FileReport
+from bmix_core.parallel import blocks, parallel_map
 
 SAME, SWAPPED, FLIPPED, FLIPPED_AND_SWAPPED, DIFFERENT = range(5)
 PAIR = ("effect_allele", "other_allele")
 Signs = NDArray[np.int8]
+Codes = NDArray[np.int32]
 
 _ABSENT = -1
 _DIGITS = {"1": "A", "2": "C", "3": "G", "4": "T"}
@@ -38,7 +40,7 @@ def with_letters(rows: pl.DataFrame, report: FileReport) -> pl.DataFrame:
     return rows.with_columns(pl.col(PAIR).cast(pl.String).replace(_DIGITS).cast(pl.Categorical))
 
 
-def codes(alleles: pl.Series) -> NDArray[np.int32]:
+def codes(alleles: pl.Series) -> Codes:
     return alleles.to_physical().cast(pl.Int32).fill_null(_ABSENT).to_numpy()
 
 
@@ -75,7 +77,17 @@ def compare(first: pl.DataFrame, second: pl.DataFrame) -> Relation:
     """How the alleles of each row of `second` relate to those of the same row of `first`."""
     columns = [rows[role] for rows in (first, second) for role in PAIR]
     alphabet = _Alphabet(columns)
-    effect, other, its_effect, its_other = map(codes, columns)
+    coded = [codes(column) for column in columns]
+    parts = parallel_map(
+        lambda rows: _compare(alphabet, *(column[rows] for column in coded)),
+        blocks(first.height, 2**17) or [slice(0)],
+    )
+    return Relation(*(np.concatenate(fields) for fields in zip(*parts, strict=True)))
+
+
+def _compare(
+    alphabet: _Alphabet, effect: Codes, other: Codes, its_effect: Codes, its_other: Codes
+) -> tuple[Signs, Bools, Bools]:
     no_other, its_no_other = other == _ABSENT, its_other == _ABSENT
     neither_other = no_other & its_no_other
 
@@ -108,7 +120,7 @@ def compare(first: pl.DataFrame, second: pl.DataFrame) -> Relation:
     unknown = (effect == _ABSENT) | (its_effect == _ABSENT)
     kind[unknown], palindromic[unknown] = SAME, False
     bases = alphabet.is_base[effect] & alphabet.is_base[its_effect]
-    return Relation(kind, palindromic, bases & ~palindromic & ~neither_other & (kind != DIFFERENT))
+    return kind, palindromic, bases & ~palindromic & ~neither_other & (kind != DIFFERENT)
 
 
 def orient(

@@ -14,12 +14,13 @@ from bmix_core.io.choices import choices_by_file
 from bmix_core.io.containers import open_table
 from bmix_core.io.duplicates import drop_duplicates
 from bmix_core.io.joining import join
-from bmix_core.io.layouts import MATRIX, understand
+from bmix_core.io.layouts import MATRIX, no_alleles, understand
 from bmix_core.io.matrices import check_z_scores, combine_matrices
 from bmix_core.io.molecular import settle_molecular_traits
 from bmix_core.io.reading import FileContents, FileReader, check_trait_count
 from bmix_core.io.sources import DEFAULT_LIMITS, Limits, Source, trait_names
 from bmix_core.io.table import ColumnsInDoubt
+from bmix_core.io.vocabulary import NO_COLUMN
 from bmix_core.parallel import N_THREADS, parallel_map
 
 __all__ = ["Associations", "ColumnsInDoubt", "FileReport", "Limits", "Source", "read_associations"]
@@ -86,6 +87,7 @@ def read_associations(
     for block in blocks:
         drop_duplicates(block)
         _require_rows(block)
+    _require_alleles(readers, blocks)
     if is_pair:
         blocks = [combine_matrices(tables, blocks)]
     elif readers[0].layout.name == MATRIX:
@@ -156,6 +158,16 @@ def _check_traits(contents: Sequence[FileContents], is_pair: bool, limits: Limit
     check_trait_count("The input", len(owners), limits)
 
 
+def _require_alleles(readers: Sequence[FileReader], blocks: Sequence[Block]) -> None:
+    """A file can turn out to have none only once it is read, as tensorQTL's with rsIDs does."""
+    if len(readers) < 2 or not any(block.has("effect_allele") for block in blocks):
+        return
+    for reader in readers:
+        has_alleles = any(block.has("effect_allele") for block in reader.contents.blocks)
+        if not has_alleles and reader.chosen.get("effect_allele") != NO_COLUMN:
+            raise no_alleles(reader.table, reader.layout)
+
+
 def _require_rows(block: Block) -> None:
     empty = [
         t for t, column in zip(block.traits, block.beta.T, strict=True) if np.isnan(column).all()
@@ -176,13 +188,13 @@ def _file_notes(report: FileReport) -> list[str]:
     notes = [*report.assumptions, *report.warnings]
     if report.n_invalid_se:
         notes.append(
-            f"{report.n_invalid_se:,} effects were treated as missing because the standard error "
-            "is absent, zero, negative or not finite."
+            "Effects treated as missing because the standard error is absent, zero, negative or "
+            f"not finite: {report.n_invalid_se:,}."
         )
     if report.n_recovered_se:
         notes.append(
-            f"{report.n_recovered_se:,} standard errors were recovered from the test statistic, "
-            "the confidence interval or P."
+            "Standard errors recovered from the test statistic, the confidence interval or P: "
+            f"{report.n_recovered_se:,}."
         )
     if report.n_p_disagreeing:
         notes.append(

@@ -24,6 +24,7 @@ from bmix_core.io.text import open_text
 from bmix_core.io.vcf import is_vcf, unpack_vcf
 
 _BATCH_CELLS = 2_000_000
+_MAX_SHEET_CELLS = 30_000_000
 
 
 def open_table(source: Source, limits: Limits) -> Table:
@@ -105,8 +106,10 @@ def _open_excel(source: Source, limits: Limits) -> Table:
         with source.open() as raw, zipfile.ZipFile(raw) as archive:
             n_bytes = sum(part.file_size for part in archive.infolist())
             n_packed = sum(part.compress_size for part in archive.infolist())
-        check_size(source, limits, n_bytes=n_bytes)
-        check_expansion(source, limits, n_bytes, n_packed)
+            check_size(source, limits, n_bytes=n_bytes)
+            check_expansion(source, limits, n_bytes, n_packed)
+            for part in archive.namelist():
+                _check_extent(source, limits, archive.read(part))
         book = fastexcel.read_excel(_content(source))
         # The results are on the largest sheet; the others are usually legends.
         name = max(book.sheet_names, key=lambda name: book.load_sheet(name, n_rows=0).total_height)
@@ -129,6 +132,24 @@ def _open_excel(source: Source, limits: Limits) -> Table:
         lambda columns: iter([(body.select(pl.selectors.by_name(LINE, *columns)), 1.0)]),
         remark=f"Only the largest sheet, {name!r}, was read." if len(book.sheet_names) > 1 else "",
     )
+
+
+def _check_extent(source: Source, limits: Limits, sheet: bytes) -> None:
+    """The workbook reader allocates every cell up to the farthest, however empty the sheet."""
+    text = pl.Series([sheet.decode(errors="replace")])
+    cells = text.str.extract_all(r"""\sr\s*=\s*["'][A-Za-z]*\d+""").explode().drop_nulls()
+    if cells.is_empty():
+        return
+    n_rows = cells.str.extract(r"(\d+)").cast(pl.Float64).to_numpy().max()
+    letters = cells.str.extract(r"([A-Za-z]*)\d").str.to_uppercase().unique()
+    last = max(letters, key=lambda name: (len(name), name))
+    n_columns = sum((ord(letter) - 64) * 26**i for i, letter in enumerate(last[::-1][:4]))
+    most = min(_MAX_SHEET_CELLS, limits.max_bytes // 32)
+    if n_rows * n_columns > most:
+        raise InputError(
+            f"{source} has a sheet that reaches cell {last[:4]}{n_rows:.0f}, past the limit of "
+            f"{most:,} cells. Delete stray cells, or save the table as tab-separated text."
+        )
 
 
 def _exact_text(text: pl.Series, numbers: pl.Series) -> pl.Series:

@@ -259,8 +259,12 @@ def _require_join_columns(table: Table, layout: Layout, chosen: Mapping[str, str
         raise ColumnsInDoubt(table, cause, ["variant"], roles)
     has_allele = layout.alleles_in_id or any(role.startswith("effect_allele") for role in roles)
     if not has_allele and "effect_allele" not in chosen:
-        cause = (
-            "no column is named like the effect allele, so its signs cannot be aligned with the "
-            f"other files. If they are aligned already, choose {NO_COLUMN} for effect_allele."
-        )
-        raise ColumnsInDoubt(table, cause, ["effect_allele"], roles)
+        raise no_alleles(table, layout)
+
+
+def no_alleles(table: Table, layout: Layout) -> ColumnsInDoubt:
+    cause = (
+        "no column gives the effect allele, so its signs cannot be aligned with the other "
+        f"files. If they are aligned already, choose {NO_COLUMN} for effect_allele."
+    )
+    return ColumnsInDoubt(table, cause, ["effect_allele"], layout.roles)

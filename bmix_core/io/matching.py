@@ -11,7 +11,7 @@ from bmix_core.errors import InputError
 from bmix_core.io import alleles
 from bmix_core.io.alleles import DIFFERENT, PAIR, Signs
 from bmix_core.io.blocks import Block
-from bmix_core.io.keys import id_keys, repeated, site_keys
+from bmix_core.io.keys import id_keys, pairs_with_equal_keys, site_keys
 
 NEW, AMBIGUOUS = -1, -2
 Rows = NDArray[np.int32]
@@ -31,60 +31,54 @@ class Match:
 @dataclass(frozen=True)
 class Located:
     target: Rows
-    n_at_known_site: int  # rows that share an ID or a position, whatever their alleles
+    n_by_id: int
+    n_shared_sites: int  # variants that share an ID or a position, whatever their alleles
     other_build: bool
 
 
 def match(known: pl.DataFrame, block: Block, others: str) -> Match:
     """`known` has the identity columns and `origin`; `others` names its files for messages."""
     found = locate(known, block.rows)
-    _refuse_chance_matches(block, others, found.n_at_known_site, int((found.target != NEW).sum()))
+    _judge_overlap(block, others, found, min(known.height, block.rows.height))
     return Match(found.target, *_signs(known, block.rows, found.target), found.other_build)
 
 
 def locate(known: pl.DataFrame, rows: pl.DataFrame) -> Located:
     """Find each row among the known variants. Positions count unless the IDs contradict them."""
     target = np.full(rows.height, NEW, np.int32)
-    at_known_site = np.zeros(rows.height, bool)
-    _link(known, rows, id_keys(known), id_keys(rows), target, at_known_site)
+    touched = np.zeros(rows.height, bool), np.zeros(known.height, bool)
+    _link(known, rows, (id_keys(rows), id_keys(known)), target, touched)
+    n_by_id = np.count_nonzero(target != NEW)
     other_build = _positions_differ(known, rows, target)
-    if not other_build and (target == NEW).any() and rows["pos"].is_not_null().any():
+    if not other_build and n_by_id < rows.height and rows["pos"].is_not_null().any():
         taken = np.zeros(known.height, bool)
         taken[target[target >= 0]] = True
         known_keys = site_keys(known).set(pl.Series(taken), None)
         keys = site_keys(rows).set(pl.Series(target != NEW), None)
-        _link(known, rows, known_keys, keys, target, at_known_site)
-    return Located(target, int(at_known_site.sum()), other_build)
-
-
-def _usable(keys: pl.Series, name: str) -> pl.DataFrame:
-    frame = keys.to_frame().with_row_index(name).drop_nulls()
-    return frame.filter(~repeated(frame["key"], more_than=_MAX_ROWS_PER_SITE))
+        _link(known, rows, (keys, known_keys), target, touched)
+    return Located(target, int(n_by_id), min(int(side.sum()) for side in touched), other_build)
 
 
 def _link(
     known: pl.DataFrame,
     rows: pl.DataFrame,
-    known_keys: pl.Series,
-    keys: pl.Series,
+    keys: tuple[pl.Series, pl.Series],
     target: Rows,
-    at_known_site: Bools,
+    touched: tuple[Bools, Bools],
 ) -> None:
-    """Fill `target` for rows that share a key and their alleles with one known variant."""
-    pairs = (
-        _usable(keys, "row")
-        .join(_usable(known_keys, "known"), on="key", maintain_order="left")
-        .drop("key")
-    )
-    at_known_site[pairs["row"].to_numpy()] = True
-    kind = alleles.compare(known.select(PAIR)[pairs["known"]], rows.select(PAIR)[pairs["row"]]).kind
-    pairs = pairs.with_columns(kind=kind).filter(pl.col("kind") != DIFFERENT)
-    row, variant = pairs["row"].to_numpy(), pairs["known"].to_numpy()
-    contested = repeated(pairs["row"]) | repeated(pairs["known"])
+    """Fill `target` for rows that share a key and their alleles with one known variant.
+
+    `keys` and `touched` are of the rows, then of the known variants.
+    """
+    row, variant = pairs_with_equal_keys(*keys, most=_MAX_ROWS_PER_SITE)
+    touched[0][row] = touched[1][variant] = True
+    kind = alleles.compare(known.select(PAIR)[variant], rows.select(PAIR)[row]).kind
+    row, variant, kind = (values[kind != DIFFERENT] for values in (row, variant, kind))
+    contested = (np.bincount(row) > 1)[row] | (np.bincount(variant) > 1)[variant]
     target[row[~contested]] = variant[~contested]
     if not contested.any():
         return
-    pairs = pairs.filter(contested)
+    pairs = pl.DataFrame({"row": row, "known": variant, "kind": kind}).filter(contested)
     moved = known["pos"][pairs["known"]].ne_missing(rows["pos"][pairs["row"]])
     rank = pl.col("rank")
     best = (
@@ -103,14 +97,23 @@ def _positions_differ(known: pl.DataFrame, rows: pl.DataFrame, target: Rows) -> 
     return 2 * agree.sum() < len(agree)
 
 
-def _refuse_chance_matches(block: Block, others: str, n_sites: int, n_matched: int) -> None:
-    """Positions from two builds coincide now and then, but then most alleles do not."""
-    if (n_sites >= 10 and n_matched < 0.6 * n_sites) or (n_sites and not n_matched):
+def _judge_overlap(block: Block, others: str, found: Located, n_possible: int) -> None:
+    """Positions from two builds coincide now and then, and half the time their alleles do too."""
+    n_sites, n_matched = found.n_shared_sites, int((found.target != NEW).sum())
+    least_agreement = 0.9 if n_sites < 0.1 * n_possible else 0.6
+    disagree = (n_sites >= 10 or not n_matched) and n_matched < least_agreement * n_sites
+    too_few = not found.n_by_id and 0 < n_matched < 0.001 * n_possible
+    if disagree or too_few:
         raise InputError(
-            f"{block.report.name} shares {n_sites:,} IDs or positions with {others}, but the "
+            f"{block.report.name} shares {n_sites:,} IDs or positions with {others}, and the "
             f"alleles agree at only {n_matched:,}. The files are probably on different genome "
             "builds with no rsIDs to join by, or one codes its alleles as 1 and 2. Add rsIDs, "
             "lift the positions over, or write the alleles as letters."
+        )
+    if n_matched < n_sites:
+        block.report.warnings.append(
+            f"Variants kept apart because their alleles differ from those in {others}, despite "
+            f"an equal ID or position: {n_sites - n_matched:,}."
         )
 
 

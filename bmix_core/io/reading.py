@@ -15,7 +15,7 @@ from bmix_core.io.effects import is_z_only, read_effects, sample_sizes
 from bmix_core.io.formats import MR_KEEP, RowRule
 from bmix_core.io.identity import alleles as read_alleles
 from bmix_core.io.identity import identify
-from bmix_core.io.layouts import ONE_TRAIT, Layout
+from bmix_core.io.layouts import MATRIX, ONE_TRAIT, Layout
 from bmix_core.io.pvalues import check_p_values
 from bmix_core.io.sources import Limits
 from bmix_core.io.table import LINE, ColumnsInDoubt, Table
@@ -167,7 +167,7 @@ class FileReader:
         traits = [name if trait == ONE_TRAIT else trait for trait in self.layout.traits]
         if len(traits) == 1 and self.table.source.trait and "trait" not in self.layout.shared:
             traits = [name]
-        elif len(traits) > 1 and self.table.source.trait:
+        elif self.table.source.trait and self.layout.name != MATRIX and len(traits) > 1:
             self._report.warnings.append(
                 f"The name {self.table.source.trait} was not used: the file holds several traits."
             )

@@ -59,6 +59,8 @@ def unique_names(cells: Sequence[str]) -> list[str]:
     names: list[str] = []
     for index, cell in enumerate(cells):
         base = " ".join(cell.split()) or (f"(column {index + 1})" if index else ROW_NAMES)
+        if base == "*" or (base[0], base[-1]) == ("^", "$"):  # Polars takes these for patterns
+            base = f"({base})"
         name = base
         while name in seen:
             seen[base] += 1

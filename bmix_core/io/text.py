@@ -24,7 +24,7 @@ from bmix_core.io.table import (
     unique_names,
 )
 
-PIECE = 2**23
+PIECE = 2**24
 _MAX_PREAMBLE = 200_000  # lines; a VCF lists every contig
 _DAMAGE: Any = (EOFError, OSError, isal_zlib.error)
 _SPACE, _NEWLINE = b" \n"
@@ -77,7 +77,7 @@ def _first_lines(source: Source, text: TextIO, limits: Limits) -> list[tuple[int
         if line.strip() and not line.startswith(("##", "sep=")):
             lines.append((number, line))
         n_read += len(line)
-        if not line or len(lines) > PREVIEW_ROWS or n_read > 4 * PIECE:
+        if not line or len(lines) > PREVIEW_ROWS or n_read > 2**25:
             break
     if not lines:
         raise InputError(f"{source} is empty. Check that the program that wrote it finished.")

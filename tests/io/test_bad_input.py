@@ -1,13 +1,16 @@
+import contextlib
 import gzip
 import io
 import zipfile
 
+import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 
 from bmix_core.errors import InputError
 from bmix_core.io.associations import Limits, Source, read_associations
-from tests.io.studies import read, upload
+from tests.io.studies import as_source, assert_rows_add_up, in_layout, read, study, upload
 
 HEADER = b"SNP\tEA\tOA\tbeta\tse\tp\n"
 GOOD = HEADER + b"".join(b"rs%d\tA\tG\t0.1\t0.2\t0.6\n" % i for i in range(400))
@@ -26,7 +29,17 @@ def archive():
     return buffer.getvalue()
 
 
+def stray_cell():
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "SNP")
+        sheet.write("ZZ50000", 1)
+    return buffer.getvalue()
+
+
 BAD = {
+    "reaches cell ZZ50000": stray_cell(),
     "is empty": b"",
     "is empty. Check": gzip.compress(b"\n\n"),
     "no rows": HEADER,
@@ -81,10 +94,29 @@ def test_decompression_bomb_is_refused_long_before_its_end():
     seen = []
     with pytest.raises(InputError, match="expands past"):
         read_associations(
-            [Source("bomb.gz", data=gzip.compress(GOOD) + member * 1000)],
+            [Source("bomb.gz", data=gzip.compress(GOOD) + member * 2000)],
             progress=lambda step, fraction: seen.append(fraction),
         )
     assert max(seen) < 0.1
+
+
+@pytest.mark.parametrize(
+    "layout", ["fastGWA", "GWAS-VCF", "fastQTL or GTEx", "PLINK 2 --glm, linear"]
+)
+def test_damaged_files_are_read_or_refused_but_never_crash(layout):
+    rng = np.random.default_rng(0)
+    first, second = (
+        as_source(in_layout(trait, layout), name)
+        for trait, name in zip(study(8), "AB", strict=True)
+    )
+    insertions = [b"", b"\t", b"\n", b'"', b" ", b"NA", b"1e999", b"-", b"\xff", b",", b":", b"0"]
+    for _ in range(15):
+        at = rng.integers(len(second.data))
+        damaged = second.data[:at] + rng.choice(insertions) + second.data[at + rng.integers(9) :]
+        with contextlib.suppress(InputError):
+            found = read_associations([first, Source("B", data=damaged)])
+            assert_rows_add_up(found)
+            assert np.array_equal(np.isfinite(found.beta), found.se > 0)
 
 
 def test_missing_file_and_folder(tmp_path):

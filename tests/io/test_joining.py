@@ -6,6 +6,7 @@ import pytest
 
 from bmix_core.errors import InputError
 from bmix_core.io.associations import read_associations
+from bmix_core.io.keys import pairs_with_equal_keys
 from tests.io.studies import as_source, assert_rows_add_up, assert_same, read, scrambled, study
 
 HEADER = "SNP EA OA EAF beta se\n"
@@ -80,6 +81,19 @@ def test_row_that_fits_two_variants_is_set_aside():
     assert found.dropped.rows() == [("B.tsv", 2, "rs1", "matches more than one variant")]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_pairing_by_key_matches_a_naive_loop(seed):
+    rng = np.random.default_rng(seed)
+    first, second = ([int(k) or None for k in rng.integers(0, 30, n)] for n in (60, 15 * seed))
+    found = pairs_with_equal_keys(*(pl.Series(k, dtype=pl.UInt64) for k in (first, second)), most=3)
+    assert sorted(zip(*found, strict=True)) == [
+        (i, j)
+        for i, key in enumerate(first)
+        for j, other in enumerate(second)
+        if key and key == other and max(first.count(key), second.count(key)) <= 3
+    ]
+
+
 def test_equal_duplicates_count_once_and_conflicting_ones_not_at_all():
     found = read(HEADER + "rs1 A G NA 1 1\nrs1 G A NA -1 1\nrs2 A G NA 1 1\nrs2 A G NA 2 1")
     assert effects(found) == {"rs1": [1]}
@@ -113,6 +127,26 @@ def test_different_builds_join_by_rsid_and_stop_without():
     for moved in (second, second.with_columns(pl.col("pos") + 1)):
         with pytest.raises(InputError, match="different genome builds"):
             read_associations([as_source(first.drop("id"), "A"), as_source(moved.drop("id"), "B")])
+
+
+@pytest.mark.parametrize(("n_shared", "n_agreeing"), [(2, 2), (40, 28)])
+def test_chance_coincidences_between_builds_are_not_a_join(n_shared, n_agreeing):
+    row = np.arange(3000)
+    first = pl.DataFrame(
+        {"chr": 1, "pos": 10 + 10 * row, "EA": "A", "OA": "G", "beta": -1, "se": 1}
+    )
+    second = first.with_columns(
+        pos=first["pos"] + (row >= n_shared), OA=np.where(row < n_agreeing, "G", "C")
+    )
+    with pytest.raises(InputError, match="different genome builds"):
+        read_associations([as_source(first, "A"), as_source(second, "B")])
+
+
+def test_tensorqtl_without_alleles_joins_only_its_own_kind():
+    qtl = "phenotype_id variant_id slope slope_se\nG rs1 1 1"
+    assert effects(read(qtl, qtl)) == {"rs1": [1, 1]}
+    with pytest.raises(InputError, match="signs cannot be aligned"):
+        read(qtl, HEADER + "rs1 A G NA 1 1")
 
 
 def test_nearest_gene_is_no_key_but_a_tested_gene_is():

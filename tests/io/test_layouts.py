@@ -187,12 +187,14 @@ def saved(kind):
         rows = WIDE.rename(str.upper).write_csv(separator=";", decimal_comma=True).splitlines()
         lines = ["Table 1, all results;;;;;;", ";;;;;;", *rows[:9], "", ";;;;;;", *rows[9:], ""]
         return "\r\n".join(lines).encode("utf-8-sig")
+    elif kind == "total":
+        return (text + "Total\t\t\t1\t2\t3\t4\n").encode()
     elif kind == "padded":
         return ("Results of the scan\n" + text.replace("\t", "   ").replace("\n", " \n  ")).encode()
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize("kind", ["parquet", "xlsx", "bgzip", "spreadsheet", "padded"])
+@pytest.mark.parametrize("kind", ["parquet", "xlsx", "bgzip", "spreadsheet", "padded", "total"])
 def test_file_types_from_disk_and_from_an_upload(kind, tmp_path):
     path = tmp_path / "results [1]*.dat"
     path.write_bytes(saved(kind))
