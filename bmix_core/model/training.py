@@ -4,15 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bmix_core.common import Floats, Progress
+from bmix_core.common import Progress
 from bmix_core.model.automatic import automatic_prior
 from bmix_core.model.contrasts import Contrast
-from bmix_core.model.evidence import EffectScale
 from bmix_core.model.fitted import Model
 from bmix_core.model.likelihood import likelihoods
-from bmix_core.model.noise import NULL_PENALTY, Noise, estimate_noise, rough_noise
+from bmix_core.model.noise import Noise, estimate_noise, rough_noise
 from bmix_core.model.options import Options
-from bmix_core.model.prior import Prior
 from bmix_core.model.sampling import Sample
 from bmix_core.model.weights import Solution, Step, favour_null, solve_weights
 
@@ -43,39 +41,43 @@ def train(
     traits = sample.observations.traits
     contrast = None if options.reference is None else Contrast(traits, options.reference)
     n_modelled = len(traits if contrast is None else contrast.names)
-    given, extra = options.explicit_prior(n_modelled), options.extra_patterns(n_modelled)
+    prior, extra = options.explicit_prior(n_modelled), options.extra_patterns(n_modelled)
     scales = options.scales_to_try(se_varies=sample.observations.se_varies)
     penalty = options.penalty()
 
     progress("Estimating the noise", 0.0)
     noise = _noise(sample.thin(_NOISE_VARIANTS), options)
     progress("Learning the patterns", 0.0)
-
-    def automatic(source: Sample, scale: EffectScale, *, learn: bool) -> Model:
-        prior, resolution = automatic_prior(
-            source, noise, scale, contrast=contrast, extra=extra, learn=learn
+    candidates = []
+    for effect_scale in scales:
+        resolution = None
+        if options.prior == "auto":
+            prior, resolution = automatic_prior(
+                sample if hits is None else sample.joined(hits.thin(_MAX_TRAINING_VARIANTS)),
+                noise,
+                effect_scale,
+                contrast=contrast,
+                extra=extra,
+                learn=options.learn_patterns,
+            )
+        elif prior is not None and contrast is not None:
+            prior = contrast.constrain_prior(prior)
+        assert prior is not None
+        candidates.append(
+            Model(
+                traits,
+                prior,
+                noise.correlation,
+                noise.inflation,
+                effect_scale,
+                options.reference,
+                resolution,
+            )
         )
-        return model_with(prior, scale, resolution)
-
-    def model_with(prior: Prior, scale: EffectScale, resolution: Floats | None = None) -> Model:
-        return Model(
-            traits, prior, noise.correlation, noise.inflation, scale, options.reference, resolution
-        )
-
-    if given is not None:
-        model = model_with(
-            given if contrast is None else contrast.constrain_prior(given), scales[0]
-        )
-    else:
-        scale = scales[0]
-        if len(scales) > 1:
-            small = sample.thin(_SCALE_VARIANTS)
-            scale = _likelier([automatic(small, each, learn=False) for each in scales], small)
-        source = sample if hits is None else sample.joined(hits.thin(_MAX_TRAINING_VARIANTS))
-        model = automatic(source, scale, learn=options.learn_patterns)
     if options.fixed_weights:
-        return Training(model)
+        return Training(candidates[0])
     progress("Learning the weights", 0.0)
+    model = _likeliest(candidates, sample, penalty)
     affordable = _MAX_LIKELIHOODS // model.prior.component_weights.size
     return learn_weights(model, sample.thin(max(affordable, _MIN_TRAINING_VARIANTS)), penalty)
 
@@ -100,10 +102,13 @@ def _noise(sample: Sample, options: Options) -> Noise:
     )
 
 
-def _likelier(models: list[Model], sample: Sample) -> EffectScale:
-    """The scale of the first model, unless the second fits clearly better."""
-    first, second = (learn_weights(model, sample, NULL_PENALTY, tolerance=1.0) for model in models)
-    return models[int(second.gain_over_null > first.gain_over_null + _SCALE_MARGIN)].effect_scale
+def _likeliest(candidates: list[Model], sample: Sample, penalty: float) -> Model:
+    """The effect scale, which comes first, unless the z scale fits clearly better."""
+    if len(candidates) == 1:
+        return candidates[0]
+    sample = sample.thin(_SCALE_VARIANTS)
+    effect, z = (learn_weights(model, sample, penalty, tolerance=1.0) for model in candidates)
+    return candidates[int(z.gain_over_null > effect.gain_over_null + _SCALE_MARGIN)]
 
 
 def learn_weights(
