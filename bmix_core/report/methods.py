@@ -8,6 +8,7 @@ from bmix_core.analysis.findings import Analysis
 from bmix_core.io.sources import Source
 from bmix_core.model.joint.result import JointResult
 from bmix_core.model.patterns import LEARNED
+from bmix_core.report.tables import seeks_credible_sets
 from bmix_core.version import __version__
 
 
@@ -112,10 +113,11 @@ def _noise(analysis: Analysis) -> list[str]:
 def _inference(analysis: Analysis) -> list[str]:
     result = analysis.result
     if isinstance(result, JointResult):
+        sets = ["Credible sets have 95% coverage and a least absolute correlation of 0.5."]
         return [
             "All variants were fitted in one multivariate regression with an estimated residual "
-            f"covariance, by {result.algorithm}. Credible sets have 95% coverage and a least "
-            "absolute correlation of 0.5. Relatedness was not modelled."
+            f"covariance, by {result.algorithm}. Relatedness was not modelled.",
+            *sets * seeks_credible_sets(result),
         ]
     if result.method == "per-trait":
         return [

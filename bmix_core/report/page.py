@@ -15,7 +15,6 @@ from bmix_core.figures.scatter import posterior_scatter
 from bmix_core.figures.variant import shrinkage
 from bmix_core.figures.weights import weight_bars
 from bmix_core.model.fit_check import fit_check
-from bmix_core.model.joint.result import JointResult
 from bmix_core.model.result import Result
 from bmix_core.report import captions, tables
 from bmix_core.report.methods import methods_paragraph
@@ -48,7 +47,7 @@ def render_report(analysis: Analysis) -> str:
         n_findings=n_calls if analysis.loci is None else len(analysis.loci.leads),
         thinning=thinning.explanation(n_calls, len(result)),
         calls=tables.calls(analysis, leads),
-        sets=tables.credible_sets(result) if isinstance(result, JointResult) else None,
+        sets=tables.credible_sets(result) if tables.seeks_credible_sets(result) else None,
         patterns=patterns,
         files=tables.files(analysis.files),
         file_details=[

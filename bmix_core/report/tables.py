@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import TypeGuard
 
 import numpy as np
 
@@ -195,6 +196,11 @@ def traits(result: Result, quantiles: Sequence[Quantiles]) -> Table:
             ]
         )
     return Table(["Trait", "Variants", "lfsr < 0.05", "Inflation", "λ"], rows)
+
+
+def seeks_credible_sets(result: Result) -> TypeGuard[JointResult]:
+    """Only a joint fit of linked variants looks for them."""
+    return isinstance(result, JointResult) and result.algorithm == "sampling"
 
 
 def credible_sets(result: JointResult) -> Table:

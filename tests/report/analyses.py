@@ -9,6 +9,7 @@ import polars as pl
 from bmix_core.analysis.request import Request
 from bmix_core.analysis.workflow import run
 from bmix_core.io.sources import Source
+from bmix_core.simulation.study import simulate
 
 HOSTILE = (
     "</script><script>window.attacked=1</script>",
@@ -32,6 +33,13 @@ def wide_table(traits=("A", "B"), *, n=600, n_shared=40, positions=True, first_i
     for index, trait in enumerate(traits):
         columns |= {f"beta_{trait}": beta[:, index], f"se_{trait}": np.full(n, 0.1)}
     return pl.DataFrame(columns)
+
+
+def linked_study():
+    """Genotypes in LD blocks, with two causal variants."""
+    return simulate(
+        n_variants=60, n_individuals=1000, ld_block_size=10, ld_correlation=0.9, n_causal=2
+    )
 
 
 def tsv(table):

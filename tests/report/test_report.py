@@ -11,8 +11,7 @@ from bmix_core.io.study_files import write_study
 from bmix_core.report import tables
 from bmix_core.report.methods import methods_paragraph
 from bmix_core.report.page import render_report
-from bmix_core.simulation.study import simulate
-from tests.report.analyses import HOSTILE, HOSTILE_ID, Report, analyse, wide_table
+from tests.report.analyses import HOSTILE, HOSTILE_ID, Report, analyse, linked_study, wide_table
 
 
 @pytest.fixture(scope="module")
@@ -134,13 +133,12 @@ def test_a_saved_model_is_not_said_to_be_estimated(analysis):
 
 
 def test_a_joint_fit_reports_its_credible_sets(tmp_path):
-    write_study(simulate(n_variants=60, n_individuals=1500), tmp_path, genotypes=True)
+    write_study(linked_study(), tmp_path, genotypes=True)
     joint = run(Request(bfile=tmp_path / "genotypes", pheno=Source(tmp_path / "phenotypes.tsv")))
     report = Report(render_report(joint))
     assert "one multivariate regression" in report.text
-    assert len(joint.result.credible_sets) > 10
+    assert len(joint.result.credible_sets) == 2
+    listed = report.text.partition("Credible sets")[2]
     for found in joint.result.credible_sets:
-        assert (
-            f"{joint.result.variants[int(found.rows[0])]} 1 1.00 {found.p_shared:.2f}"
-            in report.text
-        )
+        assert all(joint.result.variants[row] in listed for row in found.rows.tolist())
+        assert f"{found.p_shared:.2f} {found.p_separate:.2f}" in listed

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from bmix_core.analysis.findings import Analysis
-from bmix_core.report import captions
+from bmix_core.report import captions, tables
 from bmix_core.ui import controls
 from bmix_core.ui.text import escape
 from bmix_core.ui.your_data import downloads, explorer, summaries
@@ -54,7 +54,7 @@ def _views(analysis: Analysis) -> dict[str, View]:
         ("Genome", explorer.genome_view, analysis.loci is not None),
         ("Scatter", explorer.scatter_view, True),
         ("Calls" if analysis.loci is None else "Loci", explorer.calls_view, True),
-        ("Credible sets", summaries.sets_view, analysis.result.method == "joint"),
+        ("Credible sets", summaries.sets_view, tables.seeks_credible_sets(analysis.result)),
         ("Table", explorer.table_view, True),
         ("Sharing", summaries.sharing_view, len(analysis.result.traits) > 1),
         ("Patterns", summaries.patterns_view, True),

@@ -76,7 +76,8 @@ def checks_view(workspace: Workspace, analysis: Analysis) -> None:
     with fitted:
         layout.section("Fit check")
         layout.chart(diagnostics.fit_check_plot(checks), key="fit-check")
-        st.caption(f"{captions.FIT_CHECK} {captions.JOINT_FIT_CHECK * (result.method == 'joint')}")
+        linked = captions.JOINT_FIT_CHECK * tables.seeks_credible_sets(result)
+        st.caption(f"{captions.FIT_CHECK} {linked}")
     coverage, noise = _two_places(analysis)
     with coverage:
         _section("Coverage and inflation", captions.NOISE)
