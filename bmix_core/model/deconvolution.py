@@ -5,6 +5,7 @@ with each variant's own noise taken out. Its update here is a Fisher scoring ste
 errors is exactly the truncated-eigenvalue update. Everything is in units of standard errors.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,6 +63,8 @@ class _StrongMixture:
         counts, n_weak = strong.counts, strong.n_weak
         self.evidence, self.counts, self.n_weak = evidence, counts, n_weak
         self.blocks = [evidence.take(rows) for rows in work]
+        # On small arrays, threads would only contend for the interpreter.
+        self.map: Callable = parallel_map if evidence.precision.size > 400_000 else map
         identity = np.eye(len(evidence.score))
         singles = log_bayes_factors(evidence, list(identity[:, :, None]), _SINGLE_SCALES)
         independent = log_bayes_factors(evidence, [identity], _INDEPENDENT_SCALES)[1:]
@@ -95,11 +98,11 @@ class _StrongMixture:
 
     def _iterate(self, *, prune: bool) -> float:
         loadings = [factorise(cluster.covariance) for cluster in self.clusters]
-        log_bf = parallel_map(
+        log_bf = self.map(
             lambda block: log_bayes_factors(block, loadings, np.ones(1))[1:], self.blocks
         )
         sizes = np.append(self.fixed_sizes, [cluster.size for cluster in self.clusters])
-        shares = np.vstack([self.fixed_log_bf, np.hstack(log_bf)])
+        shares = np.vstack([self.fixed_log_bf, np.hstack(list(log_bf))])
         shares += np.log(sizes)[:, None]
         largest = to_relative(shares, out=shares)
         n_fixed = len(self.fixed_sizes)
@@ -109,7 +112,7 @@ class _StrongMixture:
         shares *= self.counts / total
         self.fixed_sizes = shares[:n_fixed].sum(axis=1) + 0.01
         self.fixed_sizes[0] += self.n_weak
-        updated = parallel_map(
+        updated = self.map(
             lambda k: self._update(self.clusters[k], shares[n_fixed + k]),
             np.flatnonzero(shares[n_fixed:].sum(axis=1) >= _MIN_PER_PATTERN),
         )
