@@ -129,7 +129,13 @@ class _Body:
                 line += n_lines
 
     def _count_lines(self, data: bytes, first_line: int) -> int:
-        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE)
+        is_end = np.frombuffer(data, np.uint8) == _NEWLINE
+        if np.count_nonzero(is_end) > max(2**21, len(data) / 3):
+            raise InputError(
+                f"{self.source}: from line {first_line:,} on, millions of lines are empty or "
+                "nearly so. Give a table with one variant on each line."
+            )
+        ends = np.flatnonzero(is_end)
         lengths = np.diff(ends, prepend=-1, append=len(data) - 1)
         longest = int(lengths.argmax())
         _check_line(self.source, self.limits, first_line + longest, lengths[longest])

@@ -37,8 +37,8 @@ _NAMES = {
     "alt": "alt altallele alternateallele alternativeallele",
     "beta": "beta b bhat betahat effect effectsize es estimate slope logor lnor logodds coef",
     "odds_ratio": "or oddsratio hazardratio",
-    "se": "se stderr standarderror stderror sebeta betase sebhat sebetahat sehat shat slopese logorse "
-    "selogor stderrlogor",
+    "se": "se stderr standarderror stderror sebeta betase sebhat sebetahat sehat shat slopese "
+    "logorse selogor stderrlogor",
     "z": "z zscore zstat zvalue tstat tvalue",
     "p": "p pval pvalue pvalnominal pwald",
     "log10_p": "log10p neglog10p neglog10pvalue mlogp mlog10p lp",

@@ -43,6 +43,7 @@ BAD = {
     "is empty": b"",
     "is empty. Check": gzip.compress(b"\n\n"),
     "no rows": HEADER,
+    "millions of lines are empty": GOOD + b"\n" * 2**22,
     "not a table: its lines": b"<html>\n<body>\n</html>\n",
     "binary data": GOOD.decode().encode("utf-16"),
     "no header": GOOD[len(HEADER) :],
