@@ -27,7 +27,7 @@ labels = {
     for name in results
 }
 layout.table(
-    ["Method", f"True calls (of {truth.sum():,})", f"False share (aim {fdr:.0%})", "Misclassified"],
+    ["Method", "True calls", "False share", "Misclassified"],
     [
         [
             labels[name],
@@ -39,8 +39,9 @@ layout.table(
     ],
 )
 st.caption(
-    "Misclassified counts errors when P(pleiotropy) above one half makes a call. One study is "
-    "noisy: try other seeds."
+    f"There are {truth.sum():,} pleiotropic variants to find, and the false share of the calls "
+    f"should be about {fdr:.0%} or less. Misclassified counts both kinds of error when "
+    "P(pleiotropy) above one half makes a call. One study is noisy: try other seeds."
 )
 
 layout.section(f"Pleiotropy calls at a {fdr:.0%} false discovery rate")

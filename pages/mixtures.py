@@ -21,12 +21,12 @@ layout.section(
 layout.formula(r"P(c \mid x) = \frac{\pi_c \, p_c(x)}{\sum_k \pi_k \, p_k(x)}")
 settings, charts = st.columns([1, 2.4], gap="large")
 with settings:
-    observation = controls.slider("observation")
     weight = controls.slider("weight-1")
     means = np.array([controls.slider("mean-1"), controls.slider("mean-2")])
     sds = np.array([controls.slider("sd-1"), controls.slider("sd-2")])
 pair = NormalMixture(np.array([weight, 1 - weight]), means, sds)
 with charts:
+    observation = controls.slider("observation")
     colours = {"Component 1": BLUE, "Component 2": ORANGE}
     first, second = pair.weighted_densities(observation)[0]
     st.markdown(
@@ -48,12 +48,13 @@ layout.formula(
 )
 settings, charts = st.columns([1, 2.4], gap="large")
 with settings:
-    estimate, se = controls.slider("estimate"), controls.slider("standard-error")
+    se = controls.slider("standard-error")
     null, large = controls.slider("null-share"), controls.slider("large-share")
     sds = np.array([0, controls.slider("moderate-sd"), controls.slider("large-sd")])
 weights = np.array([null, (1 - null) * (1 - large), (1 - null) * large])
 effects = NormalMixture(weights, np.zeros(3), sds)
 with charts:
+    estimate = controls.slider("estimate")
     colours = {"Null": NEUTRAL, "Moderate": BLUE, "Large": ORANGE}
     chances = effects.with_noise(se).membership(estimate)[0]
     st.markdown(

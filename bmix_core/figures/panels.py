@@ -32,12 +32,14 @@ def ellipses(covariances: Floats, styles: list[Style], traits: tuple[str, str]) 
             trace |= {"mode": "markers", "x": [0], "y": [0], "zorder": 1}
         look = {"line": {"color": style.colour, "width": 3}, "marker": {"size": 13}}
         traces.append(trace | look | {"hoverlabel": {"namelength": -1}})
+    reach = 1.1 * RADIUS_95 * np.sqrt(covariances.max())
+    square = {"range": [-reach, reach], "constrain": "domain"}
     return figure(
         traces,
         height=430,
         showlegend=False,
-        xaxis=axis(f"Effect on {plain(traits[0])}"),
-        yaxis=axis(f"Effect on {plain(traits[1])}", scaleanchor="x"),
+        xaxis=axis(f"Effect on {plain(traits[0])}", **square),
+        yaxis=axis(f"Effect on {plain(traits[1])}", scaleanchor="x", **square),
     )
 
 
@@ -65,15 +67,16 @@ def panels(
             }
         )
         common = {"range": [-reach, reach], "showgrid": False, "zeroline": True, "nticks": 4}
+        common["constrain"] = "domain"
         at_bottom, at_left = index + columns >= len(styles), index % columns == 0
         layout[f"xaxis{suffix}"] = axis(plain(titles[0]) * at_bottom, **common)
         layout[f"yaxis{suffix}"] = axis(
-            plain(titles[1]) * at_left, showticklabels=at_left, **common
+            plain(titles[1]) * at_left, showticklabels=at_left, scaleanchor=f"x{suffix}", **common
         )
         layout["annotations"].append(_panel_title(style, len(own), suffix))
     return figure(
         traces,
-        height=290 * rows,
+        height=230 * rows,
         showlegend=False,
         margin={"l": 8, "r": 8, "t": 56, "b": 8},
         grid={
@@ -81,7 +84,7 @@ def panels(
             "columns": columns,
             "pattern": "independent",
             "xgap": 0.18,
-            "ygap": 0.4,
+            "ygap": 0.45,
         },
         **layout,
     )

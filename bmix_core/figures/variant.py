@@ -13,6 +13,7 @@ _Z_95 = 1.96
 def shrinkage(result: Result, row: int, truth: Floats | None = None) -> go.Figure:
     """A forest plot, one line per trait, with ± 1.96 SD. `truth` holds the true effects."""
     places = np.arange(len(result.traits))
+    row_height, marker_size = (34, 10) if len(places) <= 12 else (17, 6)
     series = [
         ("Estimate", result.beta[row], result.se[row], NEUTRAL, "square", -0.18),
         ("Posterior mean", result.mean[row], result.sd[row], ACCENT, "circle", 0.18),
@@ -25,7 +26,7 @@ def shrinkage(result: Result, row: int, truth: Floats | None = None) -> go.Figur
             "y": places + offset,
             "name": name,
             "mode": "markers",
-            "marker": {"color": colour, "symbol": symbol, "size": 10},
+            "marker": {"color": colour, "symbol": symbol, "size": marker_size},
             "error_x": None if sd is None else {"array": _Z_95 * sd, "color": colour, "width": 0},
             "hovertemplate": "%{x:.3g}",
         }
@@ -33,7 +34,7 @@ def shrinkage(result: Result, row: int, truth: Floats | None = None) -> go.Figur
     ]
     return figure(
         traces,
-        height=130 + max(34 * len(places), 110),
+        height=130 + max(row_height * len(places), 110),
         xaxis=axis("Effect, ± 1.96 SD", zeroline=True, rangemode="tozero"),
         yaxis=axis(
             "",

@@ -42,7 +42,7 @@ def formula(latex: str) -> None:
 
 def pattern_label(style: Style) -> str:
     """Markdown for a pattern's words after a dot of its colour."""
-    return f':color[●]{{foreground="{style.colour}"}} {escape(style.label)}'
+    return f':color[●]{{foreground="{style.colour}"}}&nbsp;{escape(style.label)}'
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

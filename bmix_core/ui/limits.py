@@ -41,7 +41,7 @@ SHARED = Limits(
     upload_mib=50,
     uploaded_cells=500_000,
     job_seconds=180,
-    cache_mib=128,
+    cache_mib=64,
 )
 LOCAL = Limits(
     simulated_variants=10_000,

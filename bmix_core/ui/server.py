@@ -12,7 +12,7 @@ from pathlib import Path
 from streamlit import net_util
 from streamlit.web import cli
 
-from bmix_core.ui import limits
+from bmix_core.ui import limits, studies
 
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -22,6 +22,7 @@ def serve(script: Path, *, port: int, address: str, local: bool, allow_paths: bo
     # Streamlit asks an outside service for this whenever a foreign page tries to connect,
     # and has no option to stop it.
     net_util.get_external_ip = lambda: None  # type: ignore[assignment]
+    studies.warm_up()
     threading.Thread(
         target=_welcome, args=(_WILDCARDS.get(address, address), port, local), daemon=True
     ).start()
@@ -55,17 +56,13 @@ def _in_url(host: str) -> str:
 
 
 def _welcome(host: str, port: int, local: bool) -> None:
-    """Once the server listens, announce it and prepare the first page."""
+    """Once the server listens, announce it and open the browser."""
     while not _is_listening(host, port):
         time.sleep(0.05)
     url = f"http://{_in_url(host)}:{port}"
     print(f"bmix is running at {url} (Ctrl+C stops it)", flush=True)
     if local and _has_screen():
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-
-    from bmix_core.ui import studies
-
-    studies.warm_up()
 
 
 def _is_listening(host: str, port: int) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from bmix_core.ui import layout, state
+from bmix_core.ui import layout, state, visitor
 from bmix_core.ui.text import escape
 
 # Section, then script name, title and icon.
@@ -47,6 +47,7 @@ def run(folder: Path) -> None:
     st.set_page_config(f"{page.title} · bmix")
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
+    visitor.arrive()
     link_problems = state.synchronise()
     _sidebar()
     _report(link_problems)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import uuid
 from collections.abc import Callable, Hashable
 from concurrent.futures import wait
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 import streamlit as st
 from streamlit.runtime import Runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.state import SafeSessionState
 
 from bmix_core.common import Progress
 from bmix_core.ui.job_queue import HEAVY, QUICK, Job
@@ -25,6 +27,7 @@ _POLL_SECONDS = 0.2
 @dataclass
 class _Visitor:
     session_id: str
+    session_state: SafeSessionState
     jobs: dict[str, Job] = field(default_factory=dict)
     store: dict[str, Any] = field(default_factory=dict)
 
@@ -36,24 +39,35 @@ def _release(visitor: _Visitor) -> None:
     visitor.store.clear()
     # Streamlit keeps a departed visitor's uploads until other visitors displace them.
     with contextlib.suppress(RuntimeError):  # Not on the server's loop: nobody disconnected.
-        asyncio.get_running_loop().call_later(RECONNECT_SECONDS, _close, visitor.session_id)
+        asyncio.get_running_loop().call_later(RECONNECT_SECONDS, _close, visitor)
 
 
-def _close(session_id: str) -> None:
+def _close(visitor: _Visitor) -> None:
     runtime = Runtime.instance()
-    if not runtime.is_active_session(session_id):
-        runtime.close_session(session_id)
+    if not runtime.is_active_session(visitor.session_id):
+        runtime.close_session(visitor.session_id)
+        # The server keeps its last session alive, and widgets' callbacks hold the visitor's data.
+        state = visitor.session_state._state
+        state.clear()
+        state._new_widget_state.widget_metadata.clear()
+        gc.collect()  # A failed job's traceback holds its input in a reference cycle.
 
 
 @st.cache_resource(scope="session", on_release=_release, show_spinner=False)
 def _visitor(token: str) -> _Visitor:
     context = get_script_run_ctx()
-    return _Visitor(context.session_id if context else "")
+    assert context is not None
+    return _Visitor(context.session_id, context.session_state)
 
 
 def _current() -> _Visitor:
     # Streamlit's test client gives all its sessions one id; the token keeps them apart.
     return _visitor(st.session_state.setdefault("visitor-token", uuid.uuid4().hex))
+
+
+def arrive() -> None:
+    """Watch for this visitor's leaving, even if they never start a job."""
+    _current()
 
 
 def store() -> dict[str, Any]:

@@ -65,11 +65,11 @@ def streamlit_run():
 
 
 @contextmanager
-def bmix_app(*, allow_paths=False):
-    """What `bmix app` starts."""
+def bmix_app(*, allow_paths=False, prelude=""):
+    """What `bmix app` starts. `prelude` is code to run first in the server's process."""
     port = free_port()
     code = f"from bmix_core.launcher import launch; launch({port}, allow_paths={allow_paths})"
-    with serving([sys.executable, "-c", code], port) as server:
+    with serving([sys.executable, "-c", f"{prelude}\n{code}"], port) as server:
         yield server
 
 

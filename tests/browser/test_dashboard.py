@@ -1,6 +1,8 @@
 import csv
 import re
+import time
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -104,15 +106,38 @@ def test_a_long_plan_stalls_nobody_and_ends_when_stopped_or_abandoned(visit):
     expect(second.get_by_text("Stopped after")).to_be_visible()
 
 
-def test_bmix_app_has_the_larger_limits_and_contacts_nobody_else(browser):
-    with harness.bmix_app() as local:
-        page, requests = harness.new_page(browser), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(f"{local.url}/?variants=3100&individuals=500&method=marginal")
-        settle(page)
-        assert "Among 3,100" in finding(page)
-        page.get_by_role("link", name="Mixtures").first.click()
-        expect(page.locator("h1")).to_have_text("Mixtures")
-        settle(page)
-        assert [url for url in requests if not url.startswith((local.url, "data:", "blob:"))] == []
-        page.context.close()
+@pytest.fixture(scope="module")
+def local():
+    prelude = "from bmix_core.ui import visitor; visitor.RECONNECT_SECONDS = 0.2"
+    with harness.bmix_app(prelude=prelude) as server:
+        yield server
+
+
+def test_bmix_app_has_the_larger_limits_and_contacts_nobody_else(browser, local):
+    page, requests = harness.new_page(browser), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(f"{local.url}/results?view=table&variants=3100&individuals=500&method=marginal")
+    settle(page)
+    assert "Among 3,100" in finding(page)
+    page.get_by_role("link", name="Plan a study").click()
+    expect(page.locator("h1")).to_have_text("Plan a study")
+    assert [url for url in requests if not url.startswith((local.url, "data:", "blob:"))] == []
+    page.context.close()
+
+
+def test_an_upload_leaves_the_servers_memory_with_its_visitor(visit, local, tmp_path):
+    def mib_in_use():
+        return psutil.Process(local.pid).memory_info().rss / 2**20
+
+    # One block this large goes straight back to the system when it is freed.
+    (tmp_path / "zeros.tsv").write_bytes(bytes(80 * 2**20))
+    page = visit("/your-data", at=local)
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "zeros.tsv")
+    expect(page.locator(harness.ERRORS)).to_be_visible()
+    settle(page)
+    freed = mib_in_use() - 70
+    page.close()
+    deadline = time.monotonic() + 20
+    while mib_in_use() > freed and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert mib_in_use() <= freed

@@ -62,8 +62,8 @@ def scatter(
 
 
 def example_row(result: Result) -> int:
-    """A variant worth explaining first: probably pleiotropic, but with something to weigh."""
-    return int(np.argmin(np.abs(result.p_pleiotropy - 0.95)))
+    """A variant worth explaining first: probably pleiotropic, with numbers small enough to read."""
+    return int(np.argmin(np.abs(result.p_pleiotropy - 0.95) + 0.02 * np.abs(result.log10_bf)))
 
 
 def explanation(result: Result, row: int, *, key: str, truth: Floats | None = None) -> None:
