@@ -41,7 +41,7 @@ def patterns_table(analysis: Analysis) -> pl.DataFrame:
     labels = pattern_labels(result.model)
     return pl.DataFrame(
         {
-            "pattern": list(labels),
+            "pattern": result.model.pattern_codes,
             "description": list(labels.values()),
             "weight": result.model.pattern_weights,
             "mean_posterior": result.pattern_probabilities.mean(axis=0, dtype=float),

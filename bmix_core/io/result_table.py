@@ -8,6 +8,6 @@ from bmix_core.model.result import Result
 def result_table(variants: pl.DataFrame, result: Result) -> pl.DataFrame:
     """`variants` holds the columns that identify each row."""
     columns = result.columns()
-    names = pl.Series(result.pattern_names, dtype=pl.Enum(result.pattern_names))
-    columns["best_pattern"] = names.gather(columns["best_pattern"])
+    codes = result.model.pattern_codes
+    columns["best_pattern"] = pl.Series(codes, dtype=pl.Enum(codes)).gather(columns["best_pattern"])
     return variants.hstack(pl.DataFrame(columns))

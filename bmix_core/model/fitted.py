@@ -1,5 +1,6 @@
 """Everything a fit learned: enough to score other variants in the same way."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +12,7 @@ from bmix_core.common import Bools, Floats, Ints
 from bmix_core.model.contrasts import Contrast
 from bmix_core.model.evidence import EffectScale, Measurements
 from bmix_core.model.observations import Observations
-from bmix_core.model.prior import NULL, TOO_SMALL, Prior
+from bmix_core.model.prior import NO_EFFECT, NULL, TOO_SMALL, Prior
 
 GROUPS = ("no effect", "too small to tell", "one trait", "pleiotropic")
 
@@ -76,6 +77,12 @@ class Model:
             return (NULL, *self.prior.names)
         used = set(self._component_names[self.prior.component_weights > 0])
         return (NULL, TOO_SMALL, *(name for name in self.prior.names if name in used))
+
+    @property
+    def pattern_codes(self) -> tuple[str, ...]:
+        """`pattern_names` as written in table cells, where pandas would read "null" as missing."""
+        is_numbered = all(re.fullmatch(r"M[1-9]\d*", name) for name in self.prior.names)
+        return ("M0" if is_numbered else NO_EFFECT, *self.pattern_names[1:])
 
     @cached_property
     def membership(self) -> Floats:

@@ -12,9 +12,10 @@ from bmix_core.common import Floats
 from bmix_core.errors import InputError
 
 NULL = "null"
+NO_EFFECT = "no_effect"
 TOO_SMALL = "too_small"
-# Each would collide with a `p_` column of the results.
-_RESERVED_NAMES = (NULL, TOO_SMALL, "pleiotropy")
+# Each would collide with a name in the results.
+_RESERVED_NAMES = (NULL, NO_EFFECT, TOO_SMALL, "pleiotropy")
 _ROUNDING = 1e-6
 _RANK_TOLERANCE = 1e-11
 

@@ -91,7 +91,7 @@ class Result:
 
     @property
     def best_pattern(self) -> np.ndarray:
-        return np.array(self.pattern_names, dtype=object)[self.best_pattern_index]
+        return np.array(self.model.pattern_codes, dtype=object)[self.best_pattern_index]
 
     @property
     def pleiotropy_error(self) -> Floats:

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -39,6 +40,7 @@ def test_the_command_gives_what_the_python_api_gives(bmix, table):
     expected = bmix_core.fit(study.beta, study.se, traits=study.traits).to_frame()
     written = table("out/variants.tsv")
     assert written.columns == list(expected.columns)
+    assert pd.read_csv("out/variants.tsv", sep="\t").notna().all(axis=None)
     np.testing.assert_allclose(written["q_pleiotropy"], expected["q_pleiotropy"], atol=1e-9)
 
 
