@@ -1,6 +1,7 @@
 """The Your data page and the report, timed in a real browser at two sizes.
 
     python -m benchmarks.uploads [--variants 100000 1000000] [--repeats 3]
+    python -m benchmarks.uploads --report 1000 1000000 10000000
 
 An interaction's time runs from the user's action to the page being drawn again.
 """
@@ -10,6 +11,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +19,13 @@ import polars as pl
 from playwright.sync_api import Browser, Page
 
 from benchmarks.synthetic import Scenario, draw
+from bmix_core.analysis.request import Request
+from bmix_core.analysis.workflow import run, with_fdr
+from bmix_core.io.sources import Source
 from tests.browser import harness, your_data
 
 _PATIENCE_MS = 600_000
+_MAX_FITTED = 1_000_000
 _GENOME = 3_000_000_000
 
 # Runs in the page, so that the driver's polling is not part of the time.
@@ -114,7 +120,7 @@ def downloads(browser: Browser, page: Page) -> dict[str, float]:
     your_data.open_view(page, "Download")
     times = {
         f"Download {name}": seconds(lambda name=name: your_data.download(page, name))
-        for name in ("variants.tsv", "Everything as a zip")
+        for name in ("variants", "Everything as a zip")
     }
     start = time.perf_counter()
     report = your_data.download(page, "report.html")
@@ -144,11 +150,36 @@ def measure(browser: Browser, url: str, table: Path, repeats: int) -> dict[str, 
     return times
 
 
+def time_reports(sizes: list[int], table: Path) -> None:
+    """A large result repeats the rows of a smaller fit, which spares fitting it."""
+    print("| Variants | Calls | Report, seconds | MB |\n|--:|--:|--:|--:|")
+    for size in sizes:
+        write_table(n_fitted := min(size, _MAX_FITTED), table)
+        analysis = run(Request(inputs=(Source(table),)))
+        rows = np.arange(size) * n_fitted // size
+        variants = analysis.variants[rows]
+        result = analysis.result.take(rows, variants["variant"])
+        analysis = with_fdr(replace(analysis, result=result, variants=variants), 0.05)
+        start = time.perf_counter()
+        from bmix_core.report.page import render_report  # The first time includes the imports.
+
+        megabytes = len(render_report(analysis)) / 1e6
+        elapsed = time.perf_counter() - start
+        print(f"| {size:,} | {analysis.calls.sum():,} | {elapsed:.2f} | {megabytes:.1f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--variants", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument(
+        "--report", type=int, nargs="+", help="time only the report, at these sizes"
+    )
     arguments = parser.parse_args()
+    if arguments.report:
+        with tempfile.TemporaryDirectory() as folder:
+            time_reports(arguments.report, Path(folder, "associations.tsv"))
+        return
     columns = []
     with (
         tempfile.TemporaryDirectory() as folder,

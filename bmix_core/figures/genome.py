@@ -26,8 +26,10 @@ CALLED = PROBABILITY_SCALE[-1][1]
 MAX_LOCUS_TRAITS = 4
 
 _SHADES = ("#7C8891", "#AEB7BD")
-_MAX_LABELLED_CHROMOSOMES = 60
+_LABEL_SPACING = 0.044  # of the axis; enough for two digits on a phone
 _PANEL_HEIGHT = 125
+_PANEL_GRID = (110, 20)
+_MAX_PANEL_OTHERS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,14 +102,15 @@ def manhattan(
         x, across = (x - genome.offsets[present[0]]) / 1e6, _position_axis(genome.names[present[0]])
     else:
         across = _chromosome_axis(genome)
+    # A large result stays on WebGL under any filter, since starting it again is slow.
+    kind = scatter_type(max(len(rows), len(result) // 50))
     groups = [
         (~called[rows] & (index % 2 == 0), "Not called", _SHADES[0]),
         (~called[rows] & (index % 2 == 1), "", _SHADES[1]),
         (called[rows], _call_name(result), CALLED),
     ]
     traces = [
-        _points(result, rows[members], x[members], heights[members], colour, name)
-        | {"type": scatter_type(len(rows))}
+        _points(result, rows[members], x[members], heights[members], colour, name) | {"type": kind}
         for members, name, colour in groups
     ]
     return figure(
@@ -137,7 +140,7 @@ def locus_view(result: Result, genome: Genome, called: Bools, row: int, nearby: 
     layout: dict[str, Any] = {"annotations": []}
     for place, (name, title, heights) in enumerate(panels):
         suffix = str(place + 1) if place else ""
-        kept = drawn_rows(x, heights, called[rows], grid=(WIDE[0], 30))
+        kept = drawn_rows(x, heights, called[rows], grid=_PANEL_GRID, max_others=_MAX_PANEL_OTHERS)
         is_call = called[rows[kept]]
         for some, label, colour in (
             (kept[~is_call], "Not called", _SHADES[0]),
@@ -192,11 +195,14 @@ def _position_axis(chromosome: str) -> dict[str, Any]:
 
 
 def _chromosome_axis(genome: Genome) -> dict[str, Any]:
-    widths = np.diff(genome.edges)
-    labelled = np.sort(np.argsort(-widths, kind="stable")[:_MAX_LABELLED_CHROMOSOMES])
+    centres = (genome.edges[:-1] + genome.edges[1:]) / 2
+    labelled = [0]
+    for index, centre in enumerate(centres):
+        if centre - centres[labelled[-1]] >= _LABEL_SPACING * genome.edges[-1]:
+            labelled.append(index)
     return axis(
         "Chromosome",
-        tickvals=(genome.edges[:-1] + widths / 2)[labelled],
+        tickvals=centres[labelled],
         ticktext=[short(genome.names[index], 8) for index in labelled],
         tickangle=0,
         tickfont={"size": 11},

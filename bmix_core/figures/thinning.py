@@ -20,10 +20,11 @@ def drawn_rows(
     *,
     among: Bools | None = None,
     grid: tuple[int, int] = SQUARE,
+    max_others: int = MAX_OTHERS,
 ) -> Ints:
     """The rows to draw, ascending, of those in `among` that have both coordinates.
 
-    Past `MAX_OTHERS` uncalled variants, or `MAX_CALLS` calls, each cell of the grid keeps one of
+    Past `max_others` uncalled variants, or `MAX_CALLS` calls, each cell of the grid keeps one of
     them. So a point is left out only where another of its kind covers it, and outliers stay.
     """
     usable = np.isfinite(x) & np.isfinite(y)
@@ -34,7 +35,7 @@ def drawn_rows(
     box = [
         (v.min(where=usable, initial=np.inf), v.max(where=usable, initial=-np.inf)) for v in (x, y)
     ]
-    kinds = ((usable & called, MAX_CALLS), (usable & ~called, MAX_OTHERS))
+    kinds = ((usable & called, MAX_CALLS), (usable & ~called, max_others))
     kept = [
         np.flatnonzero(kind) if kind.sum() <= most else _one_per_cell(x, y, kind, box, grid)
         for kind, most in kinds

@@ -15,6 +15,7 @@ from bmix_core.io.model_file import model_to_json
 from bmix_core.io.study_files import write_study
 from bmix_core.simulation.study import simulate
 from bmix_core.ui import limits
+from bmix_core.ui.your_data import downloads
 from bmix_core.ui.your_data.requests import regions
 from tests.app.driver import charts, open_page, run, text
 from tests.report.analyses import analyse, linked_study, tsv, wide_table
@@ -259,6 +260,14 @@ def test_an_uploaded_ld_reference_still_serves_at_another_rate(plink, scratch):
     run(app.number_input(key="fdr").set_value(0.01))
     assert "66 loci" in headline(app)  # The reference's variants are unlinked.
     assert not list(scratch.glob("bmix-*"))
+
+
+def test_large_tables_are_downloaded_gzipped_with_the_same_content(monkeypatch):
+    analysis = analyse(wide_table())
+    plain = downloads.content(downloads.files_of(analysis, parquet=False)["variants.tsv"])
+    monkeypatch.setattr(downloads, "MAX_PLAIN_CELLS", 1000)
+    packed = downloads.content(downloads.files_of(analysis, parquet=False)["variants.tsv.gz"])
+    assert gzip.decompress(packed) == plain
 
 
 def test_regions_can_be_listed_in_the_usual_ways():

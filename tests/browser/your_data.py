@@ -30,9 +30,11 @@ def open_view(page, name):
 
 
 def download(page, label):
-    """Click a download button, and return the file's path under its own name."""
+    """Click the download button whose label holds `label`; return the file's path under its own name."""
     with page.expect_download() as started:
-        page.get_by_test_id("stDownloadButton").get_by_text(label, exact=True).first.click()
+        page.get_by_test_id("stDownloadButton").filter(has_text=label).get_by_role(
+            "button"
+        ).first.click()
     path = started.value.path()
     return path.rename(path.with_name(f"{path.name}-{started.value.suggested_filename}"))
 

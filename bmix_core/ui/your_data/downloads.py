@@ -5,8 +5,10 @@ import zipfile
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import BinaryIO, cast
 
 import streamlit as st
+from isal import igzip
 
 from bmix_core.analysis.findings import Analysis
 from bmix_core.report.methods import methods_paragraph
@@ -15,6 +17,8 @@ from bmix_core.ui import layout, limits
 from bmix_core.ui.text import escape
 from bmix_core.ui.your_data.workspace import Workspace
 
+MAX_PLAIN_CELLS = 250_000
+_MEDIA_TYPES = {"gz": "application/gzip", "zip": "application/zip"}
 _CONTENTS = {
     "report": "Findings, figures, checks and methods in one page that works offline.",
     "variants": "Every variant, with its input, posterior and q-value.",
@@ -42,7 +46,7 @@ def show(workspace: Workspace, analysis: Analysis) -> None:
         st.caption(escape(methods_paragraph(analysis)))
     with listing:
         layout.section("Files")
-        files = result_files(analysis, parquet=workspace["parquet"])
+        files = files_of(analysis, parquet=workspace["parquet"])
         _button("Everything as a zip", "bmix-results.zip", partial(_zip, files), primary=True)
         for name in sorted(files, key=lambda name: list(_CONTENTS).index(name.partition(".")[0])):
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
@@ -56,11 +60,25 @@ def content(write: Writer) -> bytes:
     return buffer.getvalue()
 
 
-def _zip(files: Mapping[str, Writer], target: io.BytesIO) -> None:
-    # The fastest level: digits hardly compress further.
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+def files_of(analysis: Analysis, *, parquet: bool) -> dict[str, Writer]:
+    """A large table is gzipped here; the web server would do so ten times more slowly."""
+    files = result_files(analysis, parquet=parquet)
+    if not parquet and analysis.result.mean.size > MAX_PLAIN_CELLS:
+        files["variants.tsv.gz"] = partial(_gzip, files.pop("variants.tsv"))
+    return files
+
+
+def _gzip(write: Writer, target: BinaryIO) -> None:
+    with igzip.IGzipFile(fileobj=target, mode="wb", compresslevel=1) as packed:
+        write(cast(BinaryIO, packed))
+
+
+def _zip(files: Mapping[str, Writer], target: BinaryIO) -> None:
+    with zipfile.ZipFile(target, "w", compresslevel=1) as archive:
         for name, write in files.items():
-            archive.writestr(name, content(write))
+            is_packed = name.endswith((".gz", ".parquet"))
+            method = zipfile.ZIP_STORED if is_packed else zipfile.ZIP_DEFLATED
+            archive.writestr(name, content(write), method)
 
 
 def _button(label: str, name: str, write: Writer, *, primary: bool = False) -> None:
@@ -68,7 +86,7 @@ def _button(label: str, name: str, write: Writer, *, primary: bool = False) -> N
         label,
         partial(content, write),
         name,
-        mime="application/octet-stream",
+        mime=_MEDIA_TYPES.get(name.rpartition(".")[2], "application/octet-stream"),
         type="primary" if primary else "secondary",
         icon=":material/download:",
         on_click="ignore",

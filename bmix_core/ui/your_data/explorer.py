@@ -19,6 +19,7 @@ from bmix_core.ui.your_data.selection import Selection
 from bmix_core.ui.your_data.workspace import Workspace
 
 _MAX_LISTED = 2_000
+_MAX_TRAITS_BESIDE = 8
 _REACHES = {"250 kb": 250_000, "1 Mb": 1_000_000, "5 Mb": 5_000_000}
 _IDENTITY = ("molecular_trait", "chrom", "pos", "effect_allele", "other_allele")
 
@@ -55,8 +56,10 @@ def scatter_view(workspace: Workspace, analysis: Analysis) -> None:
     def shown(x: Floats, y: Floats) -> Ints:
         return thinning.drawn_rows(x, y, analysis.calls, among=chosen.among)
 
-    cloud, sums = st.columns([6, 5], gap="large")
-    with cloud:
+    # Many traits make a long legend, which needs the whole width.
+    above = st.container()
+    beside, sums = st.columns([6, 5], gap="large")
+    with above if len(analysis.result.traits) > _MAX_TRAITS_BESIDE else beside:
         variants.scatter(
             analysis.result,
             key="your-scatter",
@@ -65,6 +68,7 @@ def scatter_view(workspace: Workspace, analysis: Analysis) -> None:
             shown=shown,
         )
         st.caption(f"Click a point. {_thinning(analysis, chosen)}")
+    with beside:
         variant.evidence(workspace, analysis, chosen.row)
     with sums:
         variant.explain(analysis, chosen.row)

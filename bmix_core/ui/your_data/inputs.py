@@ -113,7 +113,8 @@ def introduction(workspace: Workspace) -> None:
 
 
 def _buttons(workspace: Workspace) -> None:
-    if not workspace.uses_genotypes and not workspace.files["inputs"]:
+    files = workspace.files["inputs"]
+    if not workspace.uses_genotypes and not files:
         st.button(
             "Load an example",
             type="primary",
@@ -123,8 +124,9 @@ def _buttons(workspace: Workspace) -> None:
                 workspace, "inputs", [Source(example.NAME, data=example.content())]
             ),
         )
+    if not workspace.uses_genotypes and all(file.name == example.NAME for file in files):
         st.download_button(
-            "Download it as a template",
+            "Template" if files else "Download it as a template",
             example.content,
             example.NAME,
             mime="text/tab-separated-values",
@@ -145,7 +147,7 @@ def _file_row(workspace: Workspace, index: int, trait: str) -> Row:
     files = workspace.files["inputs"]
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
         name = st.empty()
-        description = st.container(width="stretch").empty()
+        description = st.container(key=f"file-description-{index}").empty()
         row = Row(name, description, st.empty())
         st.button(
             "Remove",

@@ -1,5 +1,7 @@
 """The steps of the page: take files, read them, offer options, fit, and show the findings."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from bmix_core.analysis.inputs import Inputs
@@ -12,6 +14,7 @@ from bmix_core.ui.your_data.workspace import Workspace, current
 
 def show() -> None:
     workspace = current()
+    st.html(Path(__file__).with_name("style.css"))
     with st.container():
         rows = inputs.show(workspace)
     if needed := requests.still_needed(workspace):
