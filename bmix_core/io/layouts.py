@@ -207,6 +207,8 @@ def _matrix(table: Table, roles: Roles) -> Layout | None:
     # A lone letter such as B or N may well be a trait.
     if is_complete(roles) or any(len(roles.get(role, "")) > 1 for role in _STATISTICS):
         return None
+    if "p" in roles and not any(cell.startswith("-") for cell in table.sample(roles["p"])):
+        return None
     shared = {r: column for r, column in roles.items() if r not in (*_STATISTICS, "keep", "trait")}
     if "chrom" not in shared:
         shared.pop("pos", None)  # BP is blood pressure here

@@ -21,9 +21,11 @@ def check_z_scores(table: Table, block: Block) -> None:
     block.report.assumptions.append("The numbers were taken to be z-scores, one column per trait.")
     if plain(table.source.trait or "") == "z":
         return
+    # Alleles suggest one trait's results under unusual names, so even a few rows must convince.
+    has_alleles = bool({"effect_allele", "other_allele", "ref", "alt"} & set(block.report.columns))
     for trait, column in zip(block.traits, block.beta.T, strict=True):
         values = column[~np.isnan(column)]
-        if len(values) < _MIN_ROWS_TO_JUDGE:
+        if len(values) < _MIN_ROWS_TO_JUDGE and not has_alleles:
             continue
         if values.min() >= 0 or not 0.35 < np.median(np.abs(values)) < 100:
             cause = (

@@ -163,6 +163,12 @@ def test_matrix_of_z_scores_but_not_of_effects():
         read_associations([matrix(BETA)])
 
 
+@pytest.mark.parametrize("text", ["id gain wobble p\nv1 -1 1 0.3", "id EA gain wobble\nv1 A -1 1"])
+def test_unknown_statistics_are_not_taken_for_z_scores(text):
+    with pytest.raises(ColumnsInDoubt, match="no column is named like an effect"):
+        read(text)
+
+
 def test_vcf_reads_the_format_of_each_row():
     found = read("""##fileformat=VCFv4.2
         #CHROM | POS | ID | REF | ALT | QUAL | FILTER | INFO | FORMAT | x:1 | y
