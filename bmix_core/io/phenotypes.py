@@ -15,6 +15,7 @@ from bmix_core.io.table import LINE
 
 _PLINK_MISSING = -9
 _MAX_CATEGORIES = 500
+_SAMPLED_CELLS = 500
 _ID_NAMES = ("iid", "id", "eid", "sample", "sampleid", "individual", "individualid", "subjectid")
 _PEDIGREE_NAMES = ("fid", "familyid", "sid", "pat", "mat")
 _ROW, _FID, _IID = "\0row", "\0fid", "\0iid"
@@ -40,11 +41,13 @@ class SampleTable:
     n_genotyped: int
     notes: tuple[str, ...]
 
-    def cells(self, name: str) -> list[str]:
-        return self.rows[name].cast(pl.String).fill_null("").str.strip_chars().to_list()
-
     def is_numeric(self, name: str) -> bool:
-        return holds_numbers(self.cells(name))
+        return holds_numbers(self.filled(name))
+
+    def filled(self, name: str) -> list[str]:
+        """The first cells of a column that are not marked as missing."""
+        cells = labels(self.rows[name]).drop_nulls().head(_SAMPLED_CELLS)
+        return [cell for cell in cells if not is_missing(cell)]
 
     def numbers(self, name: str, notes: list[str]) -> Floats:
         values = checked_numbers(self.source, self.rows, name)
@@ -155,7 +158,7 @@ def phenotype_columns(
         names = list(dict.fromkeys(_find_trait(table, trait) for trait in traits))
     else:
         names = [name for name in table.names if table.is_numeric(name) and name not in covariates]
-        names = [name for name in names if not all(map(is_missing, table.cells(name)))]
+        names = [name for name in names if table.filled(name)]
         if left_out := [name for name in table.names if name not in names]:
             notes.append(
                 f"These columns of {table.source.name} are text, empty or covariates, so they are "
@@ -193,7 +196,7 @@ def covariate_columns(table: SampleTable, traits: Sequence[str]) -> Columns:
     names = [name for name in table.names if name not in traits]
     if not names:
         raise InputError(f"{table.source} has no covariates beside IDs and traits. Leave it out.")
-    parts = []
+    parts, described = [], []
     for name in names:
         part = table.numbers(name, notes) if table.is_numeric(name) else _indicators(table, name)
         if np.isnan(part).all():
@@ -201,19 +204,25 @@ def covariate_columns(table: SampleTable, traits: Sequence[str]) -> Columns:
                 f"{table.source}, column {name}: no genotyped individual has a value. Remove it."
             )
         parts.append(part)
-    notes.append(f"Adjusted for the covariates {', '.join(names)}.")
+        described.append(name if table.is_numeric(name) else f"{name} ({part.shape[1]} categories)")
+    notes.append(f"Adjusted for the covariates {', '.join(described)}.")
     return Columns(tuple(names), np.hstack(parts), tuple(notes))
 
 
 def _indicators(table: SampleTable, name: str) -> Floats:
-    cells = np.array([cell.casefold() for cell in table.cells(name)])
+    cells = table.rows[name].cast(pl.String).fill_null("").str.normalize("NFKC")
+    cells = cells.str.strip_chars().str.strip_suffix(".").str.to_lowercase()
     # "None" is a usual category, as of medication, though it marks a gap among numbers.
-    missing = np.array([cell == "-9" or (is_missing(cell) and cell != "none") for cell in cells])
-    categories = np.unique(cells[~missing])
+    categories = [
+        text
+        for text in cells.unique().sort()
+        if text == "none" or (not is_missing(text) and text != "-9")
+    ]
     if len(categories) > min(_MAX_CATEGORIES, len(cells) / 2):
         raise InputError(
             f"{table.source}, column {name}: {len(categories):,} different texts, such as "
-            f"{str(categories[0])[:40]!r}, are too many categories for a covariate. "
+            f"{categories[0][:40]!r}, are too many categories for a covariate. "
             "Remove the column, or write it as numbers."
         )
-    return table.place(np.where(missing[:, None], np.nan, cells[:, None] == categories))
+    indicators = np.column_stack([cells == category for category in categories])
+    return table.place(np.where(indicators.any(axis=1, keepdims=True), indicators, np.nan))

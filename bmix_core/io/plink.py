@@ -19,7 +19,7 @@ from bmix_core.io.sources import DEFAULT_LIMITS, Limits, Source
 from bmix_core.model.genotypes import Counts, GenotypeData, block_rows
 from bmix_core.model.joint.fit import check_size
 from bmix_core.model.loci import parse_region
-from bmix_core.parallel import blocks
+from bmix_core.parallel import N_THREADS, blocks
 
 _MAGIC = b"\x6c\x1b\x01"
 _N_FIELDS = 6
@@ -67,7 +67,8 @@ class PlinkGenotypes:
 
     @cached_property
     def _bed(self) -> open_bed:
-        return open_bed(self.path, *self.file_shape, num_threads=1)
+        # It holds the interpreter's lock while it decodes, so only its own threads can help.
+        return open_bed(self.path, *self.file_shape, num_threads=N_THREADS)
 
 
 def read_plink(prefix: Path | str, *, region: str | None = None) -> PlinkGenotypes:

@@ -94,6 +94,13 @@ def tiles(counts: NDArray[Any], dtype: type) -> Iterator[tuple[slice, slice, NDA
             yield rows, columns, counts[rows, columns].astype(dtype)
 
 
+def tile_product(tile: NDArray[Any], matrix: NDArray[Any]) -> NDArray[Any]:
+    """`tile @ matrix`. For a few columns, BLAS is twice as fast one column at a time."""
+    if matrix.shape[1] > 4:
+        return tile @ matrix
+    return (tile @ np.ascontiguousarray(matrix.T)[:, :, None])[:, :, 0].T
+
+
 def mean_counts(counts: Counts) -> Floats:
     """Each variant's mean over the individuals that have a call; 0 if none has."""
     called = counts >= 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from bmix_core.common import Bools, Floats, Ints, Progress, no_progress
 from bmix_core.errors import InputError
-from bmix_core.model.genotypes import Counts, GenotypeData, tiles
+from bmix_core.model.genotypes import Counts, GenotypeData, tile_product, tiles
 from bmix_core.parallel import blocks, parallel_map, serial_blas
 
 _COLLINEAR = 1e-9
@@ -109,7 +109,7 @@ def _sums(counts: Counts, design: _Design) -> tuple[Floats, Floats]:
     cross = np.zeros((len(counts), design.matrix.shape[1]))
     squares = np.zeros((len(counts), len(design.groups)))
     for rows, columns, tile in tiles(counts, np.float64):
-        cross[rows] += tile @ design.matrix[columns]
+        cross[rows] += tile_product(tile, design.matrix[columns])
         if design.is_complete:
             squares[rows, 0] += np.vecdot(tile, tile)
         else:

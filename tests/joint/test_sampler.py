@@ -13,6 +13,7 @@ from bmix_core.model.genotypes import GenotypeArray
 from bmix_core.model.joint import fit as joint_fit
 from bmix_core.model.joint import kernels, message_passing, pair_moves, sampler
 from bmix_core.model.joint.chain import Chain, Run, Target
+from bmix_core.model.joint.credible_sets import credible_sets
 from bmix_core.model.joint.linkage import Linkage
 from bmix_core.model.joint.regression import Regression
 from bmix_core.simulation.settings import SimulationSettings
@@ -182,6 +183,19 @@ def test_credible_sets_tell_one_shared_variant_from_two_separate_ones(prior):
     assert second.p_traits[1] > 0.95 > 0.5 > second.p_traits[0]
     assert result.columns()["credible_set"][[4, 5, 6, 22, 23, 30]].tolist() == [1, 1, 1, 2, 3, 0]
     assert result.credible_set_columns()["variants"][1:] == ["v0023", "v0024"]
+
+
+def test_a_set_does_not_swallow_a_neighbouring_signal(rng):
+    """Variants 0 to 2 share one signal, and the identical 3 to 8 another."""
+    signal = np.repeat([0, 1], [3, 6])
+    gram = np.where(signal == signal[:, None], 1 - 0.1 * (signal == 0), 0.6).astype(np.float32)
+    np.fill_diagonal(gram, 1)
+    sizes = np.zeros((9, 2, 500), dtype=np.float16)
+    sizes[rng.integers(0, 3, 500), 0, np.arange(500)] = 9
+    sizes[rng.integers(3, 9, 500), 1, np.arange(500)] = 9
+    sets = credible_sets(sizes, Linkage(gram, 100))
+    assert [sorted(found.rows) for found in sets] == [[0, 1, 2], [3, 4, 5, 6, 7, 8]]
+    assert [(found.p_shared, found.p_separate) for found in sets] == [(0, 1), (0, 1)]
 
 
 def test_too_many_traits_are_refused():

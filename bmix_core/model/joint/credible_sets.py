@@ -41,18 +41,22 @@ def credible_sets(sizes: NDArray[np.float16], linkage: Linkage) -> list[Credible
     is_free = np.ones(len(p_effect), dtype=bool)
     sets = []
     for lead in np.argsort(-p_effect, kind="stable")[: (p_effect >= _MIN_LEAD_PROBABILITY).sum()]:
-        if not is_free[lead]:
-            continue
-        locus = np.flatnonzero(np.abs(linkage.correlations(np.array([lead]))[0]) >= MIN_CORRELATION)
-        rows = _grow(lead, locus[is_free[locus]], has_effect, linkage)
-        if rows is not None:
+        while is_free[lead]:
+            locus = _locus(lead, linkage)
+            rows = _grow(lead, locus[is_free[locus]], has_effect, linkage)
+            if rows is None:
+                break
             is_free[rows] = False
-            rows = rows[np.argsort(-p_effect[rows], kind="stable")]
-            sets.append(_describe(rows, locus, sizes, linkage))
+            sets.append(_describe(rows[np.argsort(-p_effect[rows], kind="stable")], sizes, linkage))
     return sorted(sets, key=lambda found: found.rows.min())
 
 
-def _describe(rows: Ints, locus: Ints, sizes: NDArray[np.float16], linkage: Linkage) -> CredibleSet:
+def _locus(lead: int, linkage: Linkage) -> Ints:
+    return np.flatnonzero(np.abs(linkage.correlations(np.array([lead]))[0]) >= MIN_CORRELATION)
+
+
+def _describe(rows: Ints, sizes: NDArray[np.float16], linkage: Linkage) -> CredibleSet:
+    locus = _locus(rows[0], linkage)
     own, largest = sizes[rows].astype(np.float32), sizes[locus].astype(np.float32).max(axis=0)
     shared = ((own > _SPILL_OVER * largest).sum(axis=1) >= 2).any(axis=0)
     several_traits = np.count_nonzero(largest, axis=0) >= 2
@@ -67,21 +71,34 @@ def _describe(rows: Ints, locus: Ints, sizes: NDArray[np.float16], linkage: Link
 
 
 def _grow(lead: int, candidates: Ints, has_effect: Bools, linkage: Linkage) -> Ints | None:
-    """Add the variant that covers most remaining draws, until few remain or none may be added."""
+    """Add the variant that covers most remaining draws, until few remain or none may be added.
+
+    Identical variants come and go together.
+    """
     allowed_misses = (1 - COVERAGE) * has_effect.shape[1]
     open_draws = has_effect[candidates]
-    members: list[int] = []
-    twins: list[int] = []
+    groups: list[Ints] = []
     newest = lead
     while candidates.size and (~open_draws.any(axis=0)).sum() <= allowed_misses:
-        members.append(newest)
         closeness = np.abs(linkage.correlations(np.array([newest]))[0, candidates])
-        twins += candidates[closeness > _IDENTICAL].tolist()
+        groups.append(candidates[closeness > _IDENTICAL])
         missed = ~open_draws[closeness > _IDENTICAL].any(axis=0)
         if missed.sum() <= allowed_misses:
-            return np.union1d(members, twins)
+            return _without_spare(groups, has_effect, allowed_misses)
         kept = (closeness >= MIN_CORRELATION) & (closeness <= _IDENTICAL)
         candidates, open_draws = candidates[kept], open_draws[kept][:, missed]
         if candidates.size:
             newest = candidates[open_draws.sum(axis=1).argmax()]
     return None
+
+
+def _without_spare(groups: list[Ints], has_effect: Bools, allowed_misses: float) -> Ints:
+    """Drop members that later ones made unnecessary: they belong to a neighbouring signal."""
+    covers = np.array([has_effect[group].any(axis=0) for group in groups])
+    n_covering, needed = covers.sum(axis=0), []
+    for group, covered in zip(groups, covers, strict=True):
+        if (n_covering == covered).sum() <= allowed_misses:
+            n_covering -= covered
+        else:
+            needed.append(group)
+    return np.concatenate(needed)

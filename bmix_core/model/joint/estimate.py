@@ -6,20 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bmix_core.common import Floats
-from bmix_core.model.prior import Prior
+from bmix_core.model.fitted import Model
 from bmix_core.model.weights import Step
 
-# The Dirichlet prior on the weights is worth this many variants over all non-null components,
-# which makes it uniform for the lecture's seven patterns.
-_NON_NULL_COUNT = 6.0
+# What the Dirichlet prior on the weights is worth, in variants, for each group of components.
+# Counting per pattern instead would favour pleiotropy merely for having more patterns, and take
+# two linked single-trait signals for a shared one.
+_ONE_TRAIT_COUNT = 4.0
+_PLEIOTROPIC_COUNT = 2.0
 # The prior on the residual covariance is worth this share of one individual's variance.
 RESIDUAL_PRIOR_SHARE = 0.2
 
 
-def weight_counts(prior: Prior, null_penalty: float) -> Floats:
+def weight_counts(model: Model, null_penalty: float) -> Floats:
     """The parameters of the Dirichlet prior on learned weights, null first."""
-    n_non_null = prior.component_weights.size - 1
-    return np.append(null_penalty, np.full(n_non_null, min(1.0, _NON_NULL_COUNT / n_non_null)))
+    is_pleiotropic = model.touches[1:].sum(axis=1) >= 2
+    group = is_pleiotropic.astype(int)
+    totals = np.where(is_pleiotropic, _PLEIOTROPIC_COUNT, _ONE_TRAIT_COUNT)
+    return np.append(null_penalty, totals / np.bincount(group)[group])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

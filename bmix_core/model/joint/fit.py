@@ -50,7 +50,7 @@ def fit_joint(
     """Fit `model` to all variants at once. Without a `null_penalty`, its weights stay fixed."""
     progress("Loading the genotypes", 0.0)
     regression = Regression(data)
-    counts = None if null_penalty is None else weight_counts(model.prior, null_penalty)
+    counts = None if null_penalty is None else weight_counts(model, null_penalty)
     estimate, sets = _run(regression, model, counts, data.unlinked, progress)
     model = replace(model, prior=model.prior.with_weights(estimate.weights))
     return JointResult(

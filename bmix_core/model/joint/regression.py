@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bmix_core.common import Bools, Floats, Ints, Progress, no_progress
-from bmix_core.model.genotypes import GenotypeData, mean_counts, tiles
+from bmix_core.model.genotypes import GenotypeData, mean_counts, tile_product, tiles
 from bmix_core.model.scan import covariate_basis
 from bmix_core.parallel import blocks, parallel_map
 
@@ -56,7 +56,7 @@ class Dosages:
 
         def fill(task: slice) -> None:
             for rows, columns, tile in tiles(self.codes[task], np.float32):
-                raw[task][rows] += tile @ singles[columns]
+                raw[task][rows] += tile_product(tile, singles[columns])
 
         parallel_map(fill, self._tasks())
         return raw / _STEPS - self.coefficients @ (self.basis.T @ values)
