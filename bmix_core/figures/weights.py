@@ -47,7 +47,7 @@ def weight_bars(
     top = top or max(float(np.max(weights)) for _, weights in series.values())
     return figure(
         traces,
-        height=110 + len(styles) * (12 + 15 * len(series)),
+        height=110 + len(styles) * max(40, 12 + 15 * len(series)),
         bargap=0.2,
         xaxis=axis("Share of variants", tickformat=".0%", range=[0, 1.22 * top]),
         yaxis=axis(
@@ -65,9 +65,9 @@ def _marker(fill: str, colours: list[str]) -> Mapping[str, Any]:
     outline = {"line": {"color": colours, "width": 1}}
     if fill == "solid":
         return outline | {"color": colours}
-    pale = outline | {"color": [faded(colour, 0.2) for colour in colours]}
-    stripes = {"shape": "/", "size": 5, "solidity": 0.4, "fgcolor": colours, "fillmode": "overlay"}
-    return pale if fill == "pale" else pale | {"pattern": stripes | {"fgopacity": 1}}
+    if fill == "pale":
+        return outline | {"color": [faded(colour, 0.2) for colour in colours]}
+    return outline | {"color": colours, "pattern": {"shape": "/", "size": 5, "solidity": 0.4}}
 
 
 def objective_curve(objectives: Floats, step: int, *, title: str) -> go.Figure:

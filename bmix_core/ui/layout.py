@@ -68,5 +68,5 @@ def showing_errors() -> Iterator[None]:
     except InputError as error:
         st.error(escape(error), icon=":material/block:")
         if isinstance(error, LimitError):
-            st.markdown("To run it on your own computer:")
+            st.markdown("Make it smaller, or run it on your own computer:")
             st.code(error.command, language=None, wrap_lines=True)

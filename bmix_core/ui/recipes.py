@@ -65,7 +65,7 @@ def heritabilities(values: Values) -> tuple[float, ...]:
 
 def simulation(values: Values) -> SimulationSettings:
     """The study's settings. One that is too large for this server is refused."""
-    require_size(values, command=f"{command('simulate', values)} --out study")
+    require_size(values, command=local_analysis(values))
     values = values | {"heritability": heritabilities(values)}
     return SimulationSettings(**{field: values[name] for name, field in _FIELDS.items()})
 
@@ -85,6 +85,21 @@ def require_size(values: Values, *, command: str) -> None:
         most.genotypes,
         "genotypes (variants × individuals)",
         command=command,
+    )
+
+
+def local_analysis(values: Values) -> str:
+    """Two commands that simulate the study and fit it with the lecture's prior."""
+    return (
+        f"{command('simulate', values)} --genotypes --out study\n"
+        "bmix fit --bfile study/genotypes --pheno study/phenotypes.tsv --prior lecture "
+        f"{fit_options(values)} --out results"
+    )
+
+
+def fit_options(values: Values) -> str:
+    return f"--method {values['method']}" + " --fixed-weights" * (
+        values["prior-weights"] == "fixed"
     )
 
 

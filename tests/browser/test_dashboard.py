@@ -102,7 +102,7 @@ def test_a_long_plan_stalls_nobody_and_ends_when_stopped_or_abandoned(visit):
 
     first.close()
     expect(second.locator(harness.CHART).first).to_be_visible()
-    second.get_by_role("button", name="Stop").first.click()
+    second.get_by_role("button", name="Stop here").first.click()
     expect(second.get_by_text("Stopped after")).to_be_visible()
 
 

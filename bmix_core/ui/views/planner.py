@@ -31,10 +31,8 @@ def command(values: Values) -> str:
     tried = SETTINGS[name].format.write(values[name]).replace("_", ",")
     return (
         f"{recipes.command('power', values)} --vary {values['vary']} --values {tried} "
-        f"--replicates {values['replicates']} --method {values['method']} "
+        f"--replicates {values['replicates']} {recipes.fit_options(values)} "
         f"--fdr {values['fdr']:g} --target-power {values['target-power']:g}"
-        + " --fixed-weights"
-        * (values["prior-weights"] == "fixed")
     )
 
 
@@ -48,7 +46,7 @@ def show(values: Values) -> None:
         run = None
     button, status, charts = st.empty(), layout.waiting_room(), st.empty()
     if run is not None and not run.is_stopped and not (run.latest and run.latest.is_complete):
-        button.button("Stop", on_click=_stop, args=(run,), help="Keep what is done so far.")
+        button.button("Stop here", on_click=_stop, args=(run,), help="Keep what is done so far.")
         with status, layout.showing_errors():
             _follow(run, values, charts)
         run.is_stopped = True
