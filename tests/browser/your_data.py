@@ -30,7 +30,7 @@ def open_view(page, name):
 
 
 def download(page, label):
-    """Click the download button whose label holds `label`; return the file's path under its own name."""
+    """Click the first download button whose label holds `label`, and return the file's path."""
     with page.expect_download() as started:
         page.get_by_test_id("stDownloadButton").filter(has_text=label).get_by_role(
             "button"

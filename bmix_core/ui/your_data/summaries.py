@@ -40,8 +40,8 @@ def patterns_view(workspace: Workspace, analysis: Analysis) -> None:
     _section("Groups", captions.GROUPS)
     with st.container(width=760):
         layout.chart(traits.group_intervals(analysis.groups), key="groups")
-    start = " Prior is the weight that it started with." * (not result.model.is_automatic)
-    _section("Weights", f"Posterior is a pattern's probability, averaged over all variants.{start}")
+    more = " Prior is the weight that it started with." * (not result.model.is_automatic)
+    _section("Weights", f"Posterior is a pattern's probability, averaged over all variants.{more}")
     styles, posterior = model_styles(result.model), weights.posterior_weights(result)
     shown = traits.heaviest(posterior)
     prior = None if result.model.is_automatic else _starting_weights(analysis)[shown]
