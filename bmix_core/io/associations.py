@@ -149,6 +149,11 @@ def _check_traits(contents: Sequence[FileContents], is_pair: bool, limits: Limit
                 "Check the file, and the columns with --columns."
             )
         for trait in () if is_pair else report.traits:
+            if "\N{REPLACEMENT CHARACTER}" in trait:
+                raise InputError(
+                    f"{report.name}: the trait name {trait} is not UTF-8 text. Save the file as "
+                    'UTF-8 (in Excel, "CSV UTF-8").'
+                )
             if trait in owners:
                 raise InputError(
                     f"{owners[trait]} and {report.name} both give a trait named {trait}. "

@@ -11,6 +11,7 @@ from bmix_core.io.cells import is_number
 from bmix_core.io.sources import Source
 from bmix_core.io.vocabulary import ROLE_OF, plain
 
+_SAMPLE_IDS = ("fid", "iid", "eid", "sample")
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _TITLE_ROWS = 30
 
@@ -83,7 +84,8 @@ def _n_filled(row: list[str]) -> int:
 
 
 def _n_known(row: list[str]) -> int:
-    return sum(plain(cell) in ROLE_OF for cell in row)
+    """An individual's ID column counts twice: unlike "n" or "b", its name is never a value."""
+    return sum(2 if name in _SAMPLE_IDS else name in ROLE_OF for name in map(plain, row))
 
 
 def _is_data(row: list[str]) -> bool:

@@ -76,7 +76,8 @@ def _readings(column: str, role_first: bool) -> Iterator[tuple[str, str]]:
         name, trait = (before, after) if role_first else (after, before)
         role = ROLE_OF.get(plain(name))
         # Punctuation that is left out of the name belongs to the trait.
-        if role and role not in _NOT_PER_TRAIT and trait.strip():
+        nearest_word = _JOINT.split(name.strip("._ :-"))[-1 if role_first else 0]
+        if role and role not in _NOT_PER_TRAIT and trait.strip() and plain(nearest_word):
             yield role, trait.strip()
 
 

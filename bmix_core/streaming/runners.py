@@ -38,7 +38,9 @@ def open_runner(scheduler: str | None) -> Iterator[Runner]:
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'bmix[cluster]'.") from None
+        raise InputError(
+            "--scheduler needs Dask: in the checkout, pip install '.[cluster]'."
+        ) from None
     try:
         client = Client(scheduler, timeout=_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
