@@ -154,6 +154,11 @@ def test_columns_in_doubt_are_asked_for_beside_a_preview():
     assert "'table.tsv:beta=slope of it'" in command(app)
 
 
+def test_the_columns_of_a_wide_table_can_be_reviewed():
+    shown = {box.label: box.value for box in press(with_table(), "Columns").selectbox}
+    assert (shown["Effect of A"], shown["Standard error of B"]) == ("beta_A", "se_B")
+
+
 @pytest.mark.parametrize("way", ["background", "model", "stated"])
 def test_top_hits_are_refused_with_three_ways_forward(way):
     full = wide_table(n=3000, n_shared=200)

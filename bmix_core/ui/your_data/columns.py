@@ -17,6 +17,7 @@ from bmix_core.ui.your_data.workspace import Workspace
 
 _PREVIEW_ROWS = 5
 _PREVIEW_COLUMNS = 100
+_MAX_PER_TRAIT_ROLES = 20
 
 
 def ask(workspace: Workspace, doubt: ColumnsInDoubt) -> None:
@@ -62,7 +63,8 @@ def _form(
     in_doubt: Sequence[str],
 ) -> None:
     options = [NO_COLUMN, *header]
-    known: dict[str, str | None] = dict.fromkeys(ROLES, NO_COLUMN)
+    per_trait = [role for role in guesses if split_role(role)[1]][:_MAX_PER_TRAIT_ROLES]
+    known: dict[str, str | None] = dict.fromkeys([*per_trait, *ROLES], NO_COLUMN)
     known |= dict.fromkeys(in_doubt)
     known |= {role: guesses[role] for role in known if guesses.get(role) in header}
     name = f"{source}-{'-'.join(in_doubt)}"
