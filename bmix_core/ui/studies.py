@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import TypeVar
 
 from bmix_core.common import Progress, no_progress
@@ -89,6 +90,7 @@ def comparison(values: Values) -> dict[str, Result]:
 
 def warm_up() -> None:
     """Analyse the default study before the first visitor asks for it."""
+    import_module("pandas")  # Streamlit would load it when the first table is drawn.
     fit = _Fit.of(DEFAULTS)
     simulated = cache.simulations.get_or_compute(fit.settings, lambda: simulate(fit.settings))
     cache.simulations.get_or_compute(fit, lambda: fit.run(simulated))
