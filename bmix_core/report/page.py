@@ -48,6 +48,7 @@ def render_report(analysis: Analysis) -> str:
         thinning=thinning.explanation(n_calls, len(result)),
         calls=tables.calls(analysis, leads),
         sets=tables.credible_sets(result) if tables.seeks_credible_sets(result) else None,
+        about_sets=tables.describe_sets(result),
         patterns=patterns,
         files=tables.files(analysis.files),
         file_details=[

@@ -203,6 +203,17 @@ def seeks_credible_sets(result: Result) -> TypeGuard[JointResult]:
     return isinstance(result, JointResult) and result.algorithm == "sampling"
 
 
+def describe_sets(result: Result) -> str:
+    """What credible sets add to the headline, which counts single variants; else empty."""
+    if not seeks_credible_sets(result) or not result.credible_sets:
+        return ""
+    n_sets = len(result.credible_sets)
+    return (
+        f"The fit found {n_sets:,} credible set{'s' * (n_sets != 1)}. Linked variants divide the "
+        "evidence between them, so a set can hold an effect although none of them is called."
+    )
+
+
 def credible_sets(result: JointResult) -> Table:
     assert result.variants is not None
     rows: list[list[str | Cell]] = []

@@ -138,6 +138,7 @@ def test_a_joint_fit_reports_its_credible_sets(tmp_path):
     report = Report(render_report(joint))
     assert "one multivariate regression" in report.text
     assert len(joint.result.credible_sets) == 2
+    assert "found 2 credible sets" in report.text
     listed = report.text.partition("Credible sets")[2]
     for found in joint.result.credible_sets:
         assert all(joint.result.variants[row] in listed for row in found.rows.tolist())

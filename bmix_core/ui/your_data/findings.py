@@ -20,6 +20,8 @@ def show(workspace: Workspace, analysis: Analysis) -> None:
     words, rate = st.columns([9, 2], gap="large")
     with words:
         st.container(key="finding").markdown(f"**{escape(analysis.headline())}**")
+        if about_sets := tables.describe_sets(analysis.result):
+            st.markdown(about_sets)
         _notes(analysis)
     with rate:
         controls.number("fdr")
