@@ -40,7 +40,7 @@ def run(
     if not isinstance(data, Associations):
         from bmix_core.model.genotype_fit import fit_genotypes
 
-        options["weigh"] = partial(genome.region_weights, data.variants)
+        options["guide"] = partial(_allow_for_ld, data.variants)
         result = fit_genotypes(data, method=request.chosen_method, progress=progress, **options)
         nothing = pl.DataFrame(schema=DROPPED_SCHEMA)
         return _finish(Analysis(request, result, data.variants, nothing), reference, progress)
@@ -114,7 +114,9 @@ def _estimates(data: Associations, request: Request) -> dict[str, Any]:
 
 def _fit(arguments: dict[str, Any], request: Request, inputs: Inputs, notes: list[str]) -> Result:
     assert isinstance(inputs.data, Associations)
-    arguments["fit_weights"] = _fit_weights(inputs.data, request, notes)
+    if not request.fixed_weights:
+        arguments |= _allow_for_ld(inputs.variants, inputs.data.beta, inputs.data.se)
+        arguments["fit_weights"] = _fit_weights(arguments["fit_weights"], inputs, request, notes)
     if (background := inputs.background) is not None:
         kept = ~genome.in_regions(background.variants, request.exclude_from_fit)
         errors = None if background.z_only else background.se[kept]
@@ -127,17 +129,23 @@ def _fit(arguments: dict[str, Any], request: Request, inputs: Inputs, notes: lis
         raise HitsOnlyError(f"{names}: {error}") from None
 
 
-def _fit_weights(data: Associations, request: Request, notes: list[str]) -> Floats | None:
-    if request.fixed_weights:
-        return None
-    weights = genome.region_weights(data.variants, data.beta, data.se)
+def _allow_for_ld(variants: pl.DataFrame, beta: Floats, se: Floats) -> dict[str, Any]:
+    return {
+        "fit_weights": genome.region_weights(variants, beta, se),
+        "regions": genome.linked_regions(variants, beta, se),
+    }
+
+
+def _fit_weights(
+    weights: Floats | None, inputs: Inputs, request: Request, notes: list[str]
+) -> Floats | None:
     if weights is not None:
         notes.append(
             f"{(weights < 1).sum():,} variants lie in regions crowded with strong signals, as long "
             "LD produces. They count less in learning the prior, and are all still scored."
         )
     if request.exclude_from_fit:
-        inside = genome.in_regions(data.variants, request.exclude_from_fit)
+        inside = genome.in_regions(inputs.variants, request.exclude_from_fit)
         weights = np.where(inside, 0.0, 1.0 if weights is None else weights)
         notes.append(
             f"{inside.sum():,} variants in {', '.join(request.exclude_from_fit)} were left out of "

@@ -45,11 +45,8 @@ def find_loci(
     _require_positions(variants, "Loci")
     calls = np.flatnonzero(called)
     rows = variants[calls]
-    chrom, pos = _coordinates(rows)
+    chrom, pos = _coordinates_by_gene(rows)
     genes = [name for name in ("molecular_trait",) if name in rows.columns]
-    if genes:
-        pairs = rows.select(pl.struct(*genes, "chrom").hash()).to_series().to_numpy()
-        chrom = np.unique(pairs, return_inverse=True)[1]
     linkage, notes = None, []
     if reference is not None:
         linkage = reference.linkage(rows, min_r2=min_r2)
@@ -98,6 +95,22 @@ def region_weights(variants: pl.DataFrame, beta: Floats, se: Floats) -> Floats |
     if not has_positions(variants):
         return None
     return loci.region_weights(*_coordinates(variants), beta, se)
+
+
+def linked_regions(variants: pl.DataFrame, beta: Floats, se: Floats) -> Ints | None:
+    """The `regions` of `fit`, within each molecular trait; None without positions or LD."""
+    if not has_positions(variants):
+        return None
+    return loci.linked_regions(*_coordinates_by_gene(variants), beta, se)
+
+
+def _coordinates_by_gene(variants: pl.DataFrame) -> tuple[Ints, Ints]:
+    """Each molecular trait gets chromosomes of its own."""
+    chrom, pos = _coordinates(variants)
+    if "molecular_trait" in variants.columns:
+        pairs = variants.select(pl.struct("molecular_trait", "chrom").hash()).to_series()
+        chrom = np.unique(pairs.to_numpy(), return_inverse=True)[1]
+    return chrom, pos
 
 
 def _is_chromosome(name: str) -> bool:

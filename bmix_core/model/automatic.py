@@ -41,7 +41,7 @@ def automatic_prior(
         modelled_noise = np.eye(len(modelled.traits))
     units = modelled.median_se if effect_scale == "effect" else np.ones(len(modelled.traits))
     measurements = Measurements(sample.observations, noise.covariance, effect_scale, contrast)
-    strong = strong_variants(measurements, sample.counts)
+    strong = strong_variants(measurements, sample)
     directions = main_directions(modelled.take(strong.rows).z, strong.counts, modelled_noise)
     shapes = fixed_patterns(modelled.traits, directions)
     if learn and len(units) > 1:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bmix_core.common import Floats, Progress, no_progress
+from bmix_core.common import Floats, Ints, Progress, no_progress
 from bmix_core.errors import HitsOnlyError, InputError
 from bmix_core.model import notes
 from bmix_core.model.fitted import Model
@@ -31,6 +31,7 @@ def fit(
     variants: Sequence[str] | None = None,
     df: ArrayLike | None = None,
     fit_weights: ArrayLike | None = None,
+    regions: ArrayLike | None = None,
     background: tuple[ArrayLike, ArrayLike | None] | None = None,
     progress: Progress = no_progress,
     **options: Any,
@@ -42,6 +43,8 @@ def fit(
         se: Their standard errors. Without them, `beta` is taken to hold z-scores.
         df: Degrees of freedom for small studies: one number, one per trait, or one per cell.
         fit_weights: How much each variant counts in learning the model; 0 leaves it out.
+        regions: A whole number per variant, alike for those in LD. Patterns are then learned
+            from the strongest variant of each region.
         background: `(beta, se)` of unselected variants, for when `beta` holds only top hits.
         options: Any field of `Options`, such as `prior`, `null_correlation` or `null_penalty`.
 
@@ -55,7 +58,11 @@ def fit(
         chosen = replace(chosen, effect_scale="z")
     observations = check_observations(beta, se, traits, df)
     names = _variant_names(beta, variants, len(observations))
-    sample = usable_sample(observations, _check_fit_weights(fit_weights, len(observations)))
+    sample = usable_sample(
+        observations,
+        _check_fit_weights(fit_weights, len(observations)),
+        _check_regions(regions, len(observations)),
+    )
     hits = None
     if background is not None:
         hits = sample
@@ -138,6 +145,15 @@ def _check_fit_weights(weights: ArrayLike | None, n_variants: int) -> Floats | N
     checked = as_numbers(weights, "The fit weights", shape=(n_variants,))
     if (checked < 0).any():
         raise InputError("The fit weights must not be negative.")
+    return checked
+
+
+def _check_regions(regions: ArrayLike | None, n_variants: int) -> Ints | None:
+    if regions is None:
+        return None
+    checked = np.asarray(regions)
+    if checked.shape != (n_variants,) or checked.dtype.kind not in "iu":
+        raise InputError(f"regions must be {n_variants} whole numbers, one for each variant.")
     return checked
 
 

@@ -34,7 +34,7 @@ def fit_genotypes(
     *,
     method: str = "joint",
     estimates: Scan | None = None,
-    weigh: Callable[[Floats, Floats], Floats | None] | None = None,
+    guide: Callable[[Floats, Floats], dict[str, Any]] | None = None,
     progress: Progress = no_progress,
     **options: Any,
 ) -> Result:
@@ -43,7 +43,7 @@ def fit_genotypes(
     Args:
         method: "joint", "marginal" or "per-trait".
         estimates: The scan of `data`, if it has been run already.
-        weigh: From the scan's beta and se to the marginal method's `fit_weights`.
+        guide: From the scan's beta and se to the marginal method's `fit_weights` and `regions`.
         options: Fields of `Options`, such as `prior`, `fixed_weights` or `null_penalty`. Those
             about the noise and contrasts apply to the marginal method only.
 
@@ -60,7 +60,7 @@ def fit_genotypes(
     result: Result
     if method == "marginal":
         options |= _marginal_noise(chosen, estimates, observations)
-        options["fit_weights"] = weigh and weigh(estimates.beta, estimates.se)
+        options |= guide(estimates.beta, estimates.se) if guide else {}
         result = fit(estimates.beta, estimates.se, traits=data.traits, progress=progress, **options)
     elif method == "per-trait":
         standardised = standardise(estimates, data.traits)

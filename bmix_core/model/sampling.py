@@ -1,6 +1,6 @@
 """The variants that a prior is learned from, thinned without bias when there are too many."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,17 +15,22 @@ class Sample:
 
     observations: Observations
     counts: Floats
+    regions: Ints | None = None
+    """Variants with the same number may repeat one signal through LD."""
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def take(self, rows: Ints) -> "Sample":
-        return Sample(self.observations.take(rows), self.counts[rows])
+        regions = None if self.regions is None else self.regions[rows]
+        return Sample(self.observations.take(rows), self.counts[rows], regions)
 
     def joined(self, other: "Sample") -> "Sample":
         mine, theirs = self.observations, other.observations
         beta, se = np.vstack([mine.beta, theirs.beta]), np.vstack([mine.se, theirs.se])
-        return Sample(Observations(mine.traits, beta, se), np.append(self.counts, other.counts))
+        regions = None if other.regions is None else np.append(~np.arange(len(self)), other.regions)
+        counts = np.append(self.counts, other.counts)
+        return Sample(Observations(mine.traits, beta, se), counts, regions)
 
     def strength(self) -> Floats:
         """Each variant's mean squared z-score."""
@@ -54,12 +59,14 @@ class Sample:
             n_certain = size / 2 / (1 + np.log(len(self) / n_certain))
         chance = np.minimum(counts * (size / 2 / rank[-1] + n_certain / rank), 1)
         taken = np.diff(np.floor(np.cumsum(chance) + offset), prepend=0) > 0
-        return Sample(self.observations.take(order[taken]), counts[taken] / chance[taken])
+        return replace(self.take(order[taken]), counts=counts[taken] / chance[taken])
 
 
-def usable_sample(observations: Observations, counts: Floats | None) -> Sample:
+def usable_sample(
+    observations: Observations, counts: Floats | None, regions: Ints | None = None
+) -> Sample:
     """The variants that have an estimate and a positive count."""
-    sample = Sample(observations, np.ones(len(observations)) if counts is None else counts)
+    sample = Sample(observations, np.ones(len(observations)) if counts is None else counts, regions)
     usable = sample.counts > 0
     if observations.has_missing:
         usable &= ~np.isnan(observations.se).all(axis=1)

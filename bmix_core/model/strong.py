@@ -7,6 +7,7 @@ from scipy import special
 
 from bmix_core.common import Floats, Ints
 from bmix_core.model.evidence import Measurements
+from bmix_core.model.sampling import Sample
 
 _MAX_STRONG = 2_000
 
@@ -21,8 +22,12 @@ class Strong:
     """How many variants were not selected, on the scale of `counts`."""
 
 
-def strong_variants(measurements: Measurements, counts: Floats) -> Strong:
-    """The variants significant at a 5% false discovery rate, thinned evenly if they are many."""
+def strong_variants(measurements: Measurements, sample: Sample) -> Strong:
+    """The variants significant at a 5% false discovery rate, thinned evenly if they are many.
+
+    Each region gives only its strongest: copies of one signal would pass for a precise pattern.
+    """
+    counts = sample.counts
     null = measurements.null_fit()
     # No variant can be significant without exceeding its expectation.
     tested = np.flatnonzero(null.chi_square > null.dimensions + 1e-6)
@@ -36,6 +41,10 @@ def strong_variants(measurements: Measurements, counts: Floats) -> Strong:
     if passing.size == 0:
         return Strong(tested[:0], counts[:0], chi_square[:0], 0.0)
     last = passing[-1]
-    rows = tested[order[: last + 1 : 1 + last // _MAX_STRONG]]
+    rows = tested[order[: last + 1]]
+    if sample.regions is not None:
+        rows = rows[np.sort(np.unique(sample.regions[rows], return_index=True)[1])]
+        counts = np.ones(len(counts))
+    rows = rows[:: 1 + (len(rows) - 1) // _MAX_STRONG]
     own = counts[rows] / max(1.0, counts[rows].mean())
     return Strong(rows, own, null.chi_square[rows], own.sum() * max(1 / share[last] - 1, 0))

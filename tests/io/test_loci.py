@@ -6,10 +6,14 @@ from bed_reader import open_bed
 import bmix_core.model.loci as model
 from bmix_core.errors import InputError
 from bmix_core.io.associations import read_associations
-from bmix_core.io.genome import find_loci, in_regions
+from bmix_core.io.genome import find_loci, in_regions, linked_regions
 from bmix_core.io.ld import Reference
+from bmix_core.model.evidence import Measurements
 from bmix_core.model.fit import fit
+from bmix_core.model.observations import check_observations
 from bmix_core.model.prior import Prior
+from bmix_core.model.sampling import usable_sample
+from bmix_core.model.strong import strong_variants
 
 
 def naive_leads(strength, joins):
@@ -128,3 +132,33 @@ def test_one_long_ld_region_does_not_decide_the_prior():
     # 1,500 copies against 1,200 true signals, and then 50 copies in each megabase.
     assert equal_share() > 0.5
     assert equal_share(fit_weights=weights) < 0.2
+
+
+def repeated_signals(n_copies):
+    """Thirty loci with two strong traits and weak independent effects on a third, and null loci."""
+    rng = np.random.default_rng(0)
+    n_loci = 6000 // n_copies
+    effects = np.zeros((n_loci, 3))
+    effects[:30] = rng.normal(0, 10, (30, 1)) * [1, 1, 0] + rng.normal(0, 0.7, (30, 3))
+    shared_noise = np.repeat(effects + 0.95 * rng.normal(size=effects.shape), n_copies, axis=0)
+    z = shared_noise + 0.31 * rng.normal(size=shared_noise.shape)
+    position = 1 + np.repeat(np.arange(n_loci), n_copies) * 10**6 + np.arange(6000) % n_copies
+    return z, pl.DataFrame({"chrom": ["1"] * 6000, "pos": position})
+
+
+def test_regions_are_given_only_where_neighbours_show_ld():
+    z, variants = repeated_signals(20)
+    assert len(set(linked_regions(variants, z, np.ones_like(z)))) == 300
+    shuffled = np.random.default_rng(1).permutation(z)
+    assert linked_regions(variants, shuffled, np.ones_like(z)) is None
+
+
+def test_copies_of_a_signal_count_once_among_the_strong_variants():
+    z, variants = repeated_signals(20)
+    data = check_observations(z, None)
+    measurements = Measurements(data, np.eye(3), "z")
+    by_variant, by_region = (
+        strong_variants(measurements, usable_sample(data, None, regions)).counts.sum()
+        for regions in (None, linked_regions(variants, z, data.se))
+    )
+    assert by_variant > 400 and 20 < by_region < 50
