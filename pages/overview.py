@@ -34,7 +34,7 @@ steps = {
     "mixtures": "The idea on one axis, with sliders.",
     "simulation": "Design the study and see its hidden truth.",
     "results": "Click a variant to see Bayes' rule at work.",
-    "your-data": "Run the same analysis on your own GWAS results.",
+    "your_data": "Run the same analysis on your own GWAS results.",
 }
 for column, (name, text) in zip(st.columns(4, border=True), steps.items(), strict=True):
     with column:

@@ -184,6 +184,8 @@ def _score_partitions(
 
 
 def _summarise(analysis: "Analysis") -> None:
+    from bmix_core.report.tables import describe_sets
+
     for file in analysis.files:
         roles = ", ".join(f"{role}={column}" for role, column in file.columns.items())
         say(f"{file.name}: {file.format}; {file.n_used:,} of {file.n_rows:,} rows used")
@@ -194,3 +196,5 @@ def _summarise(analysis: "Analysis") -> None:
         say(f"Note: {note}")
     say(analysis.describe_noise())
     say(analysis.headline())
+    if about_sets := describe_sets(analysis.result):
+        say(about_sets)

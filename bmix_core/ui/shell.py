@@ -83,11 +83,10 @@ def _pages(folder: Path) -> dict[str, list[st.Page]]:
                 folder / f"{name}.py",
                 title=title,
                 icon=f":material/{icon}:",
-                url_path=name.replace("_", "-"),
+                url_path=name,
                 default=name == "overview",
             )
             for name, title, icon in pages
-            if (folder / f"{name}.py").exists()
         ]
         for section, pages in PAGES.items()
     }

@@ -30,7 +30,7 @@ def upload(app, files, slot="inputs"):
 
 def with_table(table=None):
     return upload(
-        open_page("your-data"), {"table.tsv": tsv(wide_table() if table is None else table)}
+        open_page("your_data"), {"table.tsv": tsv(wide_table() if table is None else table)}
     )
 
 
@@ -69,7 +69,7 @@ def scratch(tmp_path, monkeypatch):
 
 
 def test_the_example_loads_with_one_click_and_every_view_draws():
-    app = press(open_page("your-data"), "Load an example")
+    app = press(open_page("your_data"), "Load an example")
     assert "associated with both Height and Weight" in text(app)
     assert "2,200 of 2,200 rows used" in text(app)
     for name in ("Genome", "Scatter", "Loci", "Sharing", "Patterns", "Checks"):
@@ -95,7 +95,7 @@ def test_the_command_reproduces_the_page(tmp_path, monkeypatch, capsys):
         )
         for trait in "AB"
     }
-    app = upload(open_page("your-data"), files)
+    app = upload(open_page("your_data"), files)
     run(app.text_input(key="trait-name-0").set_value("LDL's level"))
     choose(app, "selectbox", "null_correlation", "number")
     choose(app, "number_input", "correlation", 0.2)
@@ -188,7 +188,7 @@ def test_top_hits_are_refused_with_three_ways_forward(way):
     ids=["empty", "truncated", "binary"],
 )
 def test_bad_files_get_a_message_and_can_be_removed(content, cause):
-    app = upload(open_page("your-data"), {"bad.tsv": content})
+    app = upload(open_page("your_data"), {"bad.tsv": content})
     message = app.error[0].value.replace("\\", "")
     assert "bad.tsv" in message
     assert cause in message
@@ -207,7 +207,7 @@ def test_bad_options_get_a_message_and_stay_within_reach():
 
 def test_two_different_files_with_one_name_are_both_kept():
     tables = [wide_table("A", seed=seed).with_columns(effect_allele=pl.lit("A")) for seed in (0, 1)]
-    app = open_page("your-data")
+    app = open_page("your_data")
     for table in (*tables, tables[0]):
         upload(app, {"gwas.tsv": tsv(table.rename({"beta_A": "beta", "se_A": "se"}))})
     assert "both gwas and gwas_2" in headline(app)
@@ -225,13 +225,13 @@ def test_paths_are_read_only_where_the_launcher_allowed_them(tmp_path, monkeypat
     (path := tmp_path / "table.tsv").write_bytes(tsv(wide_table()))
     assert not [box for box in with_table().text_input if "path" in box.key]
     monkeypatch.setattr(limits, "paths_allowed", lambda: True)
-    app = run(open_page("your-data").text_input(key="upload-inputs-path").set_value(str(path)))
+    app = run(open_page("your_data").text_input(key="upload-inputs-path").set_value(str(path)))
     assert "of 600 variants" in headline(app)
 
 
 def test_genotypes_are_fitted_jointly_and_leave_no_files(plink, scratch):
     genotypes, phenotypes, _ = plink
-    app = choose(open_page("your-data"), "segmented_control", "kind", "genotypes")
+    app = choose(open_page("your_data"), "segmented_control", "kind", "genotypes")
     assert "Still needed: the phenotypes" in text(upload(app, genotypes, "bfile"))
     upload(app, phenotypes, "pheno")
     assert "66 variants, 1,500 individuals" in text(app)
@@ -248,7 +248,7 @@ def test_genotypes_are_fitted_jointly_and_leave_no_files(plink, scratch):
 
 def test_linked_genotypes_give_credible_sets(tmp_path):
     write_study(linked_study(), tmp_path, genotypes=True)
-    app = choose(open_page("your-data"), "segmented_control", "kind", "genotypes")
+    app = choose(open_page("your_data"), "segmented_control", "kind", "genotypes")
     upload(app, {path.name: path.read_bytes() for path in tmp_path.glob("genotypes.*")}, "bfile")
     upload(app, {"traits.tsv": (tmp_path / "phenotypes.tsv").read_bytes()}, "pheno")
     assert len(view(app, "Credible sets").dataframe[0].value) == 2

@@ -18,7 +18,7 @@ TITLES = {
     "compare": "Compare methods",
     "learning": "Learning the weights",
     "plan": "Plan a study",
-    "your-data": "Your data",
+    "your_data": "Your data",
 }
 
 
@@ -131,7 +131,7 @@ def test_an_upload_leaves_the_servers_memory_with_its_visitor(visit, local, tmp_
 
     # One block this large goes straight back to the system when it is freed.
     (tmp_path / "zeros.tsv").write_bytes(bytes(80 * 2**20))
-    page = visit("/your-data", at=local)
+    page = visit("/your_data", at=local)
     page.locator("input[type=file]").first.set_input_files(tmp_path / "zeros.tsv")
     expect(page.locator(harness.ERRORS)).to_be_visible()
     settle(page)

@@ -2,7 +2,7 @@
 
 from tests.browser import harness
 
-LINK = "/your-data"
+LINK = "/your_data"
 
 
 def upload(page, files, slot="inputs"):
