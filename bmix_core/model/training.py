@@ -79,7 +79,20 @@ def train(
     progress("Learning the weights", 0.0)
     model = _likeliest(candidates, sample, penalty)
     affordable = _MAX_LIKELIHOODS // model.prior.component_weights.size
-    return learn_weights(model, sample.thin(max(affordable, _MIN_TRAINING_VARIANTS)), penalty)
+    sample = sample.thin(max(affordable, _MIN_TRAINING_VARIANTS))
+    training = learn_weights(model, sample, penalty)
+    if options.given_inflation(len(traits)) is None and (noise.inflation > 1).any():
+        gain = training.gain_over_null - _gain_from_more_inflation(model, sample)
+        return replace(training, gain_over_null=gain)
+    return training
+
+
+def _gain_from_more_inflation(model: Model, sample: Sample) -> float:
+    """Estimated inflation suits the mixture; in a fair test the null gets its own best, too."""
+    null = model.measure(sample.observations).null_fit()
+    n_cells = sample.counts @ null.dimensions
+    ratio = sample.counts @ null.chi_square / n_cells
+    return float(n_cells * (ratio - 1 - np.log(ratio)) / 2)
 
 
 def _noise(sample: Sample, options: Options) -> Noise:
