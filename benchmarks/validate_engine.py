@@ -6,6 +6,7 @@ python -m benchmarks.validate_engine [--seeds N] [--rscript PATH] [--cache DIR]
 import argparse
 import pickle
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,12 @@ from benchmarks.mashr_peer import MashrFit, run_mashr
 from benchmarks.synthetic import Data, Scenario, draw
 from bmix_core import Prior, fit, score
 from bmix_core.model.calls import q_values, two_sign_error
+from bmix_core.common import no_progress
+from bmix_core.model.observations import check_observations
+from bmix_core.model.options import Options
 from bmix_core.model.result import Result
+from bmix_core.model.sampling import usable_sample
+from bmix_core.model.training import MAX_TRAINING_VARIANTS, train
 
 WITH_PLEIOTROPY = {
     "normal effects": Scenario(),
@@ -125,12 +131,25 @@ def null_row(scenario: Scenario, arguments: argparse.Namespace) -> str:
 
 
 def held_out_row(scenario: Scenario, arguments: argparse.Namespace) -> str:
-    train, test = draw(scenario, 0), draw(scenario, 1)
+    seen, test = draw(scenario, 0), draw(scenario, 1)
     learned, fixed = (
-        score(fit(train.beta, train.se, learn_patterns=learn).model, test.beta, test.se).loglik
+        score(fit(seen.beta, seen.se, learn_patterns=learn).model, test.beta, test.se).loglik
         for learn in (True, False)
     )
     return f"{learned - fixed:+.0f}"
+
+
+def subsample_agreement(n_variants: int = 3_000_000) -> str:
+    """The whole model is learned from each of five draws, and then applied to every variant."""
+    data = draw(Scenario(2, n_variants, specific=0.01, shared=0.01, null_correlation=0.3), 0)
+    sample = usable_sample(check_observations(data.beta, data.se), None)
+    calls = []
+    for offset in (0.1, 0.3, 0.5, 0.7, 0.9):
+        model = train(sample.thin(MAX_TRAINING_VARIANTS, offset=offset), Options(), no_progress).model
+        calls.append(score(model, data.beta, data.se).calls())
+    least = min((one & other).sum() / (one | other).sum() for one, other in combinations(calls, 2))
+    counts = [int(each.sum()) for each in calls]
+    return f"{n_variants:,} variants, five draws: {counts} calls; any two share {least:.1%} or more."
 
 
 def main() -> None:
@@ -153,6 +172,7 @@ def main() -> None:
             for n_traits in arguments.traits:
                 cells = row(replace(scenario, n_traits=n_traits), arguments)
                 print(f"| {name} | {n_traits} | {cells} |", flush=True)
+    print(f"\n{subsample_agreement()}")
 
 
 if __name__ == "__main__":

@@ -33,17 +33,17 @@ class Noise:
         return self.correlation * np.sqrt(np.outer(self.inflation, self.inflation))
 
 
-def rough_noise(sample: Sample) -> Noise:
-    """A start: the covariance of the z-scores, with outlying variants weighted down smoothly.
+def rough_noise(sample: Sample, *, robust: bool = True) -> Noise:
+    """The covariance of the z-scores; if `robust`, with outlying variants weighted down smoothly.
 
     Weights exp(−gamma·χ²/2) shrink a normal's covariance by exactly 1 + gamma, which is undone.
     """
     observed = ~np.isnan(sample.observations.se)
     z = np.where(observed, sample.observations.z, 0.0)
     n_traits = z.shape[1]
-    gamma = min(0.6, 2.5 / n_traits)
+    gamma = min(0.6, 2.5 / n_traits) if robust else 0
     identity = covariance = np.eye(n_traits)
-    for _ in range(6):
+    for _ in range(6 if robust else 1):
         measurements = Measurements(sample.observations, covariance, "z")
         chi_square = measurements.null_fit().chi_square
         weights = sample.counts * np.exp(-gamma * (chi_square - chi_square.min()) / 2)

@@ -17,7 +17,7 @@ from bmix_core.model.weights import Solution, Step, favour_null, solve_weights
 # The likelihood table is the largest array of a fit; this bounds it at about 200 MB.
 _MAX_LIKELIHOODS = 24_000_000
 _MIN_TRAINING_VARIANTS = 25_000
-_MAX_TRAINING_VARIANTS = 200_000
+MAX_TRAINING_VARIANTS = 200_000
 _NOISE_VARIANTS = 25_000
 _SCALE_VARIANTS = 4_000
 # The z scale is taken only if it gains more log likelihood than this.
@@ -37,7 +37,7 @@ def train(
     sample: Sample, options: Options, progress: Progress, *, hits: Sample | None = None
 ) -> Training:
     """Fit to an unselected `sample`. Selected `hits` help to learn the patterns only."""
-    sample = sample.thin(_MAX_TRAINING_VARIANTS)
+    sample = sample.thin(MAX_TRAINING_VARIANTS)
     traits = sample.observations.traits
     contrast = None if options.reference is None else Contrast(traits, options.reference)
     n_modelled = len(traits if contrast is None else contrast.names)
@@ -53,7 +53,7 @@ def train(
         resolution = None
         if options.prior == "auto":
             prior, resolution = automatic_prior(
-                sample if hits is None else sample.joined(hits.thin(_MAX_TRAINING_VARIANTS)),
+                sample if hits is None else sample.joined(hits.thin(MAX_TRAINING_VARIANTS)),
                 noise,
                 effect_scale,
                 contrast=contrast,
@@ -82,17 +82,19 @@ def train(
     sample = sample.thin(max(affordable, _MIN_TRAINING_VARIANTS))
     training = learn_weights(model, sample, penalty)
     if options.given_inflation(len(traits)) is None and (noise.inflation > 1).any():
-        gain = training.gain_over_null - _gain_from_more_inflation(model, sample)
+        gain = training.gain_over_null - _gain_from_refitting_null(model, sample, options)
         return replace(training, gain_over_null=gain)
     return training
 
 
-def _gain_from_more_inflation(model: Model, sample: Sample) -> float:
-    """Estimated inflation suits the mixture; in a fair test the null gets its own best, too."""
-    null = model.measure(sample.observations).null_fit()
-    n_cells = sample.counts @ null.dimensions
-    ratio = sample.counts @ null.chi_square / n_cells
-    return float(n_cells * (ratio - 1 - np.log(ratio)) / 2)
+def _gain_from_refitting_null(model: Model, sample: Sample, options: Options) -> float:
+    """Estimated inflation suits the mixture; in a fair test the null gets its own best noise."""
+    own = rough_noise(sample, robust=False)
+    refitted = replace(model, inflation=own.inflation)
+    if options.given_correlation(len(model.traits)) is None:
+        refitted = replace(refitted, null_correlation=own.correlation)
+    before, after = (each.measure(sample.observations).null_fit() for each in (model, refitted))
+    return max(0.0, float(sample.counts @ (after.loglik - before.loglik)))
 
 
 def _noise(sample: Sample, options: Options) -> Noise:
