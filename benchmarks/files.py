@@ -221,9 +221,11 @@ def whole_runs(data: Path, only: list[str], shrink: int) -> None:
         show(f"Fit a wide table of {n:,} variants", *run, baseline, "5× pandas, 1.2 GiB")
     if "two-files" in only:
         folder = prepared(make_two_files, data, n := 10**7 // shrink)
-        run = bmix(folder, "fit", "A.fastGWA.gz", "B.regenie.gz")
-        baseline = float(apart(read_and_write_with_polars, folder, n))
-        show(f"Fit two gzipped files of {n:,} variants", *run, baseline, "3× Polars, 4 GiB")
+        for _ in range(3):  # Writing gigabytes varies from run to run, on both sides.
+            run = bmix(folder, "fit", "A.fastGWA.gz", "B.regenie.gz")
+            baseline = float(apart(read_and_write_with_polars, folder, n))
+            (folder / "copy.tsv").unlink()
+            show(f"Fit two gzipped files of {n:,} variants", *run, baseline, "3× Polars, 4 GiB")
     for n in (2 * 10**6 // shrink, 2 * 10**7 // shrink) if "scan" in only else ():
         run = bmix(prepared(make_partitions, data, n), "score", "model.json", "parts")
         show(f"Score {n:,} variants in Parquet partitions", *run, 0, "memory does not grow")

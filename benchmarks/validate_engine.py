@@ -16,8 +16,8 @@ from scipy import stats
 from benchmarks.mashr_peer import MashrFit, run_mashr
 from benchmarks.synthetic import Data, Scenario, draw
 from bmix_core import Prior, fit, score
-from bmix_core.model.calls import q_values, two_sign_error
 from bmix_core.common import no_progress
+from bmix_core.model.calls import q_values, two_sign_error
 from bmix_core.model.observations import check_observations
 from bmix_core.model.options import Options
 from bmix_core.model.result import Result
@@ -145,11 +145,15 @@ def subsample_agreement(n_variants: int = 3_000_000) -> str:
     sample = usable_sample(check_observations(data.beta, data.se), None)
     calls = []
     for offset in (0.1, 0.3, 0.5, 0.7, 0.9):
-        model = train(sample.thin(MAX_TRAINING_VARIANTS, offset=offset), Options(), no_progress).model
+        model = train(
+            sample.thin(MAX_TRAINING_VARIANTS, offset=offset), Options(), no_progress
+        ).model
         calls.append(score(model, data.beta, data.se).calls())
     least = min((one & other).sum() / (one | other).sum() for one, other in combinations(calls, 2))
     counts = [int(each.sum()) for each in calls]
-    return f"{n_variants:,} variants, five draws: {counts} calls; any two share {least:.1%} or more."
+    return (
+        f"{n_variants:,} variants, five draws: {counts} calls; any two share {least:.1%} or more."
+    )
 
 
 def main() -> None:

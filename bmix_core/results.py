@@ -1,6 +1,7 @@
 """The files of an analysis: for a folder, whole or not at all, or one by one for downloads."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -42,9 +43,17 @@ def write_results(
 ) -> list[str]:
     """Write the tables, `model.json` and `report.html`, and return the files' names."""
     writers = result_files(analysis, parquet=parquet)
-    with output_folder(Path(folder), overwrite=overwrite) as staged:
-        for done, (name, write) in enumerate(writers.items()):
-            progress(f"Writing {name}", done / len(writers))
+    largest, *rest = writers
+    with output_folder(Path(folder), overwrite=overwrite) as staged, ThreadPoolExecutor(1) as side:
+
+        def write(name: str) -> None:
             with (staged / name).open("wb") as file:
-                write(file)
+                writers[name](file)
+
+        # The report is drawn while the table of variants waits for the disk.
+        others = side.map(write, rest)
+        progress(f"Writing {largest}", 0.0)
+        write(largest)
+        progress("Writing the report", 0.5)
+        list(others)
     return list(writers)

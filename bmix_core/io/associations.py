@@ -1,5 +1,6 @@
 """From association files to one aligned table of effects and standard errors."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,8 @@ from bmix_core.io.vocabulary import NO_COLUMN
 from bmix_core.parallel import N_THREADS, parallel_map
 
 __all__ = ["Associations", "ColumnsInDoubt", "FileReport", "Limits", "Source", "read_associations"]
+
+_ROUND_SECONDS = 0.8
 
 
 @dataclass(frozen=True)
@@ -124,13 +127,19 @@ def _is_matrix_pair(readers: Sequence[FileReader]) -> bool:
 
 
 def _read_all(readers: Sequence[FileReader], progress: Progress) -> list[FileContents]:
-    """Read several files side by side, a batch each per round, reporting from this thread."""
+    """Read several files side by side, in rounds, reporting from this thread."""
     steps = {index: reader.steps() for index, reader in enumerate(readers)}
     done = [0.0] * len(readers)
+
+    def advance(index: int) -> float | None:
+        """Rounds are of equal time, not equal batches, so that no file waits long for another."""
+        until = time.monotonic() + _ROUND_SECONDS
+        return next((fraction for fraction in steps[index] if time.monotonic() > until), None)
+
     while active := list(steps)[:N_THREADS]:
         names = ", ".join(readers[index].table.source.name for index in active)
         progress(f"Reading {names}", sum(done) / len(done))
-        fractions = parallel_map(lambda index: next(steps[index], None), active)
+        fractions = parallel_map(advance, active)
         for index, fraction in zip(active, fractions, strict=True):
             if fraction is None:
                 del steps[index]

@@ -128,7 +128,10 @@ def write_table(
                 table, file, kind=kind or ("parquet" if target.suffix == ".parquet" else "tsv")
             )
         return
-    rows = table.lazy().with_columns(pl.selectors.float().fill_nan(None))
+    gappy = [
+        i for i, column in enumerate(table) if column.dtype.is_float() and column.is_nan().any()
+    ]
+    rows = table.lazy().with_columns(pl.nth(index).fill_nan(None) for index in gappy)
     if kind == "parquet":
         as_text = pl.selectors.categorical() | pl.selectors.enum()
         rows.with_columns(as_text.cast(pl.String)).sink_parquet(target)

@@ -14,6 +14,7 @@ from bmix_core.model.likelihood import log_bayes_factors
 from bmix_core.model.observations import Observations
 from bmix_core.model.sampling import Sample
 from bmix_core.model.weights import Step
+from bmix_core.parallel import blocks, parallel_map
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,11 +84,9 @@ class Result:
     @cached_property
     def best_pattern_index(self) -> Ints:
         """Each variant's most probable pattern, as a place in `pattern_names`."""
-        best, top = np.zeros(len(self), dtype=np.int64), self.p_null.copy()
-        for index, column in enumerate(self.pattern_probabilities.T):
-            best[column > top] = index
-            np.maximum(top, column, out=top)
-        return best
+        # In blocks, since argmax across the slow axis would copy the whole table.
+        parts = (self.pattern_probabilities[rows] for rows in blocks(len(self), 20_000))
+        return np.concatenate(parallel_map(lambda part: part.argmax(axis=1), parts))
 
     @property
     def best_pattern(self) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from bmix_core.common import Floats, Ints
 from bmix_core.errors import InputError
 from bmix_core.model.observations import Observations
+from bmix_core.parallel import blocks, parallel_map
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +35,12 @@ class Sample:
 
     def strength(self) -> Floats:
         """Each variant's mean squared z-score."""
-        total, n_observed = np.zeros((2, len(self)))
-        for beta, se in zip(self.observations.beta.T, self.observations.se.T, strict=True):
-            square = (beta / se) ** 2
-            total += np.fmax(square, 0)
-            n_observed += square >= 0
-        return total / np.maximum(n_observed, 1)
+
+        def of_block(rows: slice) -> Floats:
+            squares = np.ascontiguousarray(self.observations.take(rows).z.T) ** 2
+            return np.fmax(squares, 0).sum(axis=0) / np.maximum((squares >= 0).sum(axis=0), 1)
+
+        return np.concatenate(parallel_map(of_block, blocks(len(self), 20_000)))
 
     def thin(self, size: int, *, offset: float = 0.5) -> "Sample":
         """About `size` variants that stand for them all.

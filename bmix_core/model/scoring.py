@@ -44,7 +44,7 @@ def apply_model(
         summed = np.minimum(totals[:, mixture.indices] @ mixture.probabilities, 1)
         patterns[:, rows], p_pleiotropy[rows] = summed[:-1], summed[-1]
 
-    work = variant_blocks(measurements, 8 + 2 * model.prior.n_traits)
+    work = variant_blocks(measurements, 24 + 2 * model.prior.n_traits)
     for batch in blocks(len(work), _BLOCKS_PER_REPORT):
         progress("Computing posteriors", batch.start / len(work))
         parallel_map(fill, work[batch])
