@@ -22,6 +22,16 @@ _blas_lock = threading.Lock()
 _blas_limits: list = []
 
 
+def _renew_after_fork() -> None:
+    """A forked process inherits the pool and the lock but not their threads, and would hang."""
+    global _pool, _blas_lock
+    _pool, _blas_lock = ThreadPoolExecutor(N_THREADS, _THREAD_PREFIX), threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_after_fork)
+
+
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")

@@ -1,0 +1,34 @@
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from benchmarks.synthetic import Scenario, draw
+from bmix_core import fit
+
+FIT_AFTER_FORK = """
+import multiprocessing, bmix_core
+def calls(seed):
+    study = bmix_core.simulate(seed=seed)
+    return int(bmix_core.fit(study.beta, study.se).calls().sum())
+expected = calls(1)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(calls, [1]).get(60) == expected)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_forked_worker_can_fit_after_its_parent_has():
+    done = subprocess.run([sys.executable, "-c", FIT_AFTER_FORK], capture_output=True, text=True)
+    assert done.stdout.strip() == "True", done.stderr
+
+
+def test_simultaneous_fits_equal_a_lone_one():
+    data = draw(Scenario(4, 3000), 0)
+    alone = fit(data.beta, data.se).lfsr
+    with ThreadPoolExecutor(3) as callers:
+        for result in callers.map(lambda _: fit(data.beta, data.se), range(3)):
+            np.testing.assert_allclose(result.lfsr, alone, atol=1e-12)
