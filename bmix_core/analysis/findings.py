@@ -64,15 +64,16 @@ class Analysis:
         rate = f"{100 * self.request.fdr:g}%"
         return f"{found} associated with {what}, at a false discovery rate of {rate}."
 
-    def describe_noise(self) -> str:
-        """The noise model and the effect scale in one line."""
-        model = self.result.model
+    def describe_fit(self) -> str:
+        """The noise model, the effect scale and the solver's gap in one line."""
+        model, gap = self.result.model, self.result.optimality_gap
         n_traits = len(model.traits)
         pairs = [row[:index] for index, row in enumerate(model.null_correlation.tolist())]
         correlation = _span([value for row in pairs for value in row]) if n_traits > 1 else "none"
         return (
             f"Null correlation: {correlation}. Inflation: {_span(model.inflation.tolist())}. "
             f"Effects share a prior on the {model.effect_scale} scale."
+            + ("" if gap is None else f" Optimality gap of the weights: {gap:.1g} log units.")
         )
 
 

@@ -194,7 +194,7 @@ def _summarise(analysis: "Analysis") -> None:
             say(f"  {count:,} left out: {reason}")
     for note in analysis.notes:
         say(f"Note: {note}")
-    say(analysis.describe_noise())
+    say(analysis.describe_fit())
     say(analysis.headline())
     if about_sets := describe_sets(analysis.result):
         say(about_sets)

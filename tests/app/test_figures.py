@@ -96,7 +96,12 @@ def all_views(result):
     variants.explanation(result, variants.example_row(result), key="explanation")
     variants.scatter(result, key="scatter", on_click=print)
     variants.table(result)
-    weights.of_result(result, key="weights")
+    from bmix_core.figures.patterns import model_styles
+
+    weights.comparison(model_styles(result.model), weights.posterior_weights(result), key="weights")
+    weights.comparison(
+        weights.GROUP_STYLES, weights.split(result.p_pleiotropy.mean()), key="groups"
+    )
 
 
 def show(result):

@@ -28,6 +28,7 @@ def test_ldl_and_coronary_disease_share_the_established_loci(bmix, table, public
     same = dict(zip(calls["variant"], calls["mean_LDL"] * calls["mean_CAD"] > 0, strict=True))
     assert [same[name] for name in ("rs629301", "rs6511720", "rs11065987")] == [True, True, False]
     assert 30 <= calls.height <= 80
+    assert "Inflation: 1.00" in printed and "Optimality gap" in printed
     assert f"{calls.height} of 1,214 variants are associated with both LDL and CAD" in printed
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import streamlit as st
 
 from bmix_core.common import Floats
-from bmix_core.figures.patterns import Style, model_styles
+from bmix_core.figures.patterns import Style
 from bmix_core.figures.theme import NEUTRAL, PROBABILITY_SCALE
 from bmix_core.figures.weights import weight_bars
 from bmix_core.model.result import Result
@@ -19,12 +19,6 @@ GROUP_STYLES = [
 def posterior_weights(result: Result) -> Floats:
     """Each pattern's mean posterior probability."""
     return result.pattern_probabilities.mean(axis=0, dtype=float)
-
-
-def of_result(result: Result, *, key: str) -> None:
-    """Bars and tables for a result whose truth is unknown."""
-    comparison(model_styles(result.model), posterior_weights(result), key=key)
-    comparison(GROUP_STYLES, split(result.p_pleiotropy.mean()), key=f"{key}-groups")
 
 
 def split(pleiotropic: float) -> Floats:

@@ -41,7 +41,7 @@ def show(workspace: Workspace, analysis: Analysis) -> None:
 
 def _notes(analysis: Analysis) -> None:
     result = analysis.result
-    notes = [*analysis.notes, analysis.describe_noise()]
+    notes = [*analysis.notes, analysis.describe_fit()]
     if result.method != "joint" and len(result.traits) > 1:
         notes.append(captions.ASSOCIATION)
     listed = "\n".join(f"- {escape(note)}" for note in notes)
