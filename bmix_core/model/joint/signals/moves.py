@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bmix_core.common import Floats, Ints, Singles
-from bmix_core.model.engine.compiled import kernel
+from bmix_core.model.engine.compiled import lean_kernel
 from bmix_core.model.joint.signals.layouts import MOST_SIGNALS, WITH_SHARED
 from bmix_core.model.joint.signals.prior import MAX_SIGNALS, Tables
 from bmix_core.model.joint.signals.state import (
@@ -21,11 +21,31 @@ from bmix_core.model.joint.signals.state import (
     signal_density,
 )
 
-_NEGLIGIBLE = 18.0  # log units below the best choice
+_NEGLIGIBLE = 36.0  # log units below the best choice
 _SHARING_HINT = 0.5
 
 
-@kernel
+def scratch_for(chain: Chain) -> tuple[Floats, Ints, Floats]:
+    """The arrays that `run` works in."""
+    n, n_traits = chain.effects.shape
+    work = np.empty((MAX_SIGNALS + 7, max(n, MAX_SIGNALS + 1)))
+    return work, np.empty(MAX_SIGNALS + 2, np.int64), np.empty((2, n_traits))
+
+
+@lean_kernel
+def _weight(gain: float) -> float:
+    """exp of a gain of at most 0, to six digits. Unlike `math.exp`, it lets a loop vectorise."""
+    x = max(gain, -_NEGLIGIBLE) * (1 / 128)
+    x = 1 + x * (
+        1
+        + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040))))))
+    )
+    for _ in range(7):
+        x *= x
+    return x if gain > -_NEGLIGIBLE else 0.0
+
+
+@lean_kernel
 def refit(
     data: Statistics,
     prior: Tables,
@@ -92,10 +112,9 @@ def refit(
         work[weight, sites[row]] = IMPOSSIBLE
     for j in range(n):
         top = max(top, work[weight, j])
+    opening = hint * (size < data.per_trait)
     for j in range(n):
-        gain = work[weight, j] - top
-        is_open = gain > -2 * _NEGLIGIBLE and size < data.per_trait
-        work[weight, j] = hint * math.exp(gain) / math.sqrt(work[left, j]) if is_open else 0.0
+        work[weight, j] = opening * _weight(work[weight, j] - top) / math.sqrt(work[left, j])
     extra = np.int64(sites[size] if size < n_old else -1)
     for slot in range(1, active[0] + 1):
         work[weight, active[slot]] *= _SHARING_HINT / hint
@@ -137,7 +156,7 @@ def refit(
         relist(chain, sites[row])
 
 
-@kernel
+@lean_kernel
 def _add(data: Statistics, chain: Chain, variant: int, pieces: Floats, sign: float) -> None:
     """Add the first row of `pieces` to a variant's effects."""
     for trait in range(pieces.shape[1]):
@@ -147,7 +166,7 @@ def _add(data: Statistics, chain: Chain, variant: int, pieces: Floats, sign: flo
     relist(chain, variant)
 
 
-@kernel
+@lean_kernel
 def relocate(
     data: Statistics,
     prior: Tables,
@@ -232,14 +251,14 @@ def relocate(
         top = max(top, max(work[0, j], work[1, j]))
     for j in range(n):
         kept, flipped = work[0, j] - top, work[1, j] - top
-        work[0, j] = math.exp(kept) if kept > -_NEGLIGIBLE else 0.0
-        work[1, j] = work[0, j] + (math.exp(flipped) if flipped > -_NEGLIGIBLE else 0.0)
+        work[0, j] = _weight(kept)
+        work[1, j] = work[0, j] + _weight(flipped)
         total += work[1, j]
     site = pick(work[1, :n], rng.random() * total)
     _add(data, chain, site, pieces, 1.0 if rng.random() * work[1, site] < work[0, site] else -1.0)
 
 
-@kernel
+@lean_kernel
 def create_or_remove(
     data: Statistics, prior: Tables, chain: Chain, pieces: Floats, rng: Generator
 ) -> None:
@@ -293,7 +312,7 @@ def create_or_remove(
         _add(data, chain, site, pieces, sign)
 
 
-@kernel
+@lean_kernel
 def run(
     data: Statistics,
     prior: Tables,
@@ -302,15 +321,15 @@ def run(
     variants: Ints,
     effects: Singles,
     trace: Floats,
+    scratch: tuple[Floats, Ints, Floats],
     rng: Generator,
 ) -> int:
     """Take one draw for each row of `trace`, and return the number of entries written.
 
     `trace` gets each draw's number of signals, their layout, and its log posterior.
     """
-    n, n_traits = chain.effects.shape
-    work = np.empty((MAX_SIGNALS + 7, max(n, MAX_SIGNALS + 1)))
-    sites, pieces = np.empty(MAX_SIGNALS + 2, np.int64), np.empty((2, n_traits))
+    n_traits = chain.effects.shape[1]
+    work, sites, pieces = scratch
     n_entries = 0
     for draw in range(len(trace)):
         for trait in range(n_traits):

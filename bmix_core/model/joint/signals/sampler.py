@@ -47,9 +47,8 @@ class Walk:
         variants, trace = np.empty(room, np.int64), np.empty((n_draws, 3))
         effects = np.empty((room, self.chain.effects.shape[1]), np.float32)
         n_moves = min(max(1, self.region.n_leads), 8)
-        n = moves.run(
-            self.region.statistics, tables, self.chain, n_moves, variants, effects, trace, self.rng
-        )
+        state, scratch = (self.region.statistics, tables, self.chain), moves.scratch_for(self.chain)
+        n = moves.run(*state, n_moves, variants, effects, trace, scratch, self.rng)
         draw = np.repeat(np.arange(n_draws), trace[:, 0].astype(int))
         return Draws(n_draws, draw, variants[:n].copy(), effects[:n].copy()), trace
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bmix_core.common import Floats, Ints, Singles
-from bmix_core.model.engine.compiled import kernel
+from bmix_core.model.engine.compiled import lean_kernel
 from bmix_core.model.joint.signals.layouts import MOST_SIGNALS, WITH_SHARED
 from bmix_core.model.joint.signals.prior import FLOOR, SIZES, Tables
 
@@ -50,7 +50,7 @@ class Chain(NamedTuple):
     """Per variant, a bit for each trait that it affects."""
 
 
-@kernel
+@lean_kernel
 def relist(chain: Chain, variant: int) -> None:
     """Bring `active` and `traits` up to date after a change to this variant's effects."""
     active, bits = chain.active, 0
@@ -69,7 +69,7 @@ def relist(chain: Chain, variant: int) -> None:
         active[active[0]] = variant
 
 
-@kernel
+@lean_kernel
 def shift_scores(data: Statistics, scores: Floats, variant: int, trait: int, change: float) -> None:
     """Allow for a change in one effect."""
     ld, lost, which = data.ld, data.lost, data.lost_in[trait]
@@ -83,7 +83,7 @@ def shift_scores(data: Statistics, scores: Floats, variant: int, trait: int, cha
             scores[trait, place] += change * lost[which, variant, place]
 
 
-@kernel
+@lean_kernel
 def signal_density(prior: Tables, effects: Floats, row: int) -> float:
     """The log prior density of one row of effects."""
     lead = 0
@@ -109,7 +109,7 @@ def signal_density(prior: Tables, effects: Floats, row: int) -> float:
     return total + prior.breadth[lead, n_others] - n_others * math.log(largest - FLOOR)
 
 
-@kernel
+@lean_kernel
 def layout_of(links: NDArray[np.uint8], active: Ints, traits: Ints) -> int:
     closest = shared = 0
     for first in range(1, active[0] + 1):
@@ -122,7 +122,7 @@ def layout_of(links: NDArray[np.uint8], active: Ints, traits: Ints) -> int:
     return shared + closest
 
 
-@kernel
+@lean_kernel
 def log_prior(data: Statistics, prior: Tables, chain: Chain) -> float:
     active = chain.active
     if active[0] >= len(prior.number):
@@ -134,7 +134,7 @@ def log_prior(data: Statistics, prior: Tables, chain: Chain) -> float:
     return total
 
 
-@kernel
+@lean_kernel
 def pick(weights: Floats, ticket: float) -> np.int64:
     """The first place at which the running sum of `weights` passes `ticket`."""
     last = 0
