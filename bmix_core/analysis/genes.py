@@ -11,7 +11,7 @@ from bmix_core.io.genes import Genes
 from bmix_core.io.variants.identity import PLINK_NUMBERS, tidy_chromosomes
 from bmix_core.io.variants.landmarks import HUMAN_BUILDS, OTHER_BUILD, build_of_variants
 from bmix_core.io.variants.regions import require_positions
-from bmix_core.model.ld.scores import to_places
+from bmix_core.model.data.sites import to_places
 
 DEFAULT_FLANK = 100_000
 

@@ -11,10 +11,10 @@ from bmix_core.common import Bools, Floats, Ints, Progress, no_progress
 from bmix_core.io.associations import Associations
 from bmix_core.io.associations.blocks import VALUES
 from bmix_core.model.data.noise import Origin
-from bmix_core.model.data.sites import Sites
+from bmix_core.model.data.sites import Sites, along_genome
 from bmix_core.model.heritability import Heritability
 from bmix_core.model.ld.correlations import Ld
-from bmix_core.model.ld.scores import LdScores, along_genome, ld_scores, r2_beyond_reach
+from bmix_core.model.ld.scores import LdScores, ld_scores, r2_beyond_reach
 from bmix_core.model.ld.whitening import choose_regions, whitened_correlation
 from bmix_core.model.learning import ld_score
 
@@ -61,7 +61,7 @@ def find_polygenicity(
     sites = Sites.of(data.variants)
     if sites is None:
         return _unsuited("the input has no positions")
-    rows, places = along_genome(sites, usable & ld.available & _is_common(data))
+    rows, places = along_genome(sites.chrom, sites.pos, usable & ld.available & _is_common(data))
     if not len(rows):
         return _unsuited("the panel has none of the input's common variants")
     if r2_beyond_reach(ld, rows, places) > _MOST_FAR_R2:

@@ -1,6 +1,6 @@
 """The tables of an analysis, as they are written and downloaded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from bmix_core.analysis.findings import Analysis
+from bmix_core.io.output import Table
 from bmix_core.io.result_table import result_table
 from bmix_core.model.summaries.labels import pattern_labels
 from bmix_core.model.summaries.sharing import (
@@ -16,27 +17,29 @@ from bmix_core.model.summaries.sharing import (
     pairwise_sharing,
     posterior_samples,
 )
+from bmix_core.parallel import blocks
+
+_PIECE = 500_000
 
 
-def variants_table(analysis: Analysis) -> pl.DataFrame:
-    table = result_table(analysis.variants, analysis.result)
-    if analysis.request.difference:
-        posterior = difference(analysis.result, *analysis.request.difference)
-        name = "_minus_".join(analysis.request.difference)
-        table = table.with_columns(
-            pl.Series(f"{kind}_{name}", values) for kind, values in vars(posterior).items()
-        )
+def variants_table(analysis: Analysis) -> Iterator[pl.DataFrame]:
+    """In pieces, since the whole would add a third to the memory of a large fit."""
+    result, more = analysis.result, []
+    if pair := analysis.request.difference:
+        posterior = vars(difference(result, *pair))
+        more += [pl.Series(f"{kind}_{'_minus_'.join(pair)}", x) for kind, x in posterior.items()]
     if analysis.loci is not None:
-        locus = pl.Series("locus", dtype=pl.UInt32).extend_constant(None, table.height)
-        table = table.with_columns(locus.scatter(analysis.loci.calls, analysis.loci.locus_of_call))
-    return table
+        locus = pl.Series("locus", dtype=pl.UInt32).extend_constant(None, len(result))
+        more.append(locus.scatter(analysis.loci.calls, analysis.loci.locus_of_call))
+    for rows in blocks(len(result), _PIECE):
+        yield result_table(analysis.variants, result, rows).with_columns(x[rows] for x in more)
 
 
 def loci_table(analysis: Analysis) -> pl.DataFrame:
     """Each locus, with each trait's own evidence at its lead variant."""
     assert analysis.loci is not None
     loci, result = analysis.loci, analysis.result
-    leads = result_table(analysis.variants, result)[loci.leads]
+    leads = result_table(analysis.variants, result, loci.leads)
     kinds = ("beta", "se", "mean", "lfsr")
     wanted = ["effect_allele", "other_allele", "n_traits", "q_pleiotropy", "best_pattern"]
     wanted += [f"{kind}_{trait}" for trait in result.traits for kind in kinds]
@@ -136,7 +139,7 @@ def credible_sets_table(analysis: Analysis) -> pl.DataFrame:
 @dataclass(frozen=True)
 class ResultTable:
     about: str
-    build: Callable[[Analysis], pl.DataFrame]
+    build: Callable[[Analysis], Table]
     is_there: Callable[[Analysis], object] = lambda analysis: True
 
 

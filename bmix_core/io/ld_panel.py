@@ -11,6 +11,7 @@ from bmix_core.io.tables.cells import categories
 from bmix_core.io.variants import alleles
 from bmix_core.io.variants.identity import PLINK_NUMBERS, SCHEMA, tidy_alleles, tidy_chromosomes
 from bmix_core.io.variants.matching import locate
+from bmix_core.model.data.genotypes import MISSING
 from bmix_core.model.ld.correlations import GenotypeLd, to_units
 
 _MAX_INDIVIDUALS = 10_000  # r is precise long before this
@@ -35,9 +36,12 @@ class LdPanel:
             step = -(-genotypes.n_individuals // _MAX_INDIVIDUALS)
             kept = np.arange(0, genotypes.n_individuals, step)
             self._parts.append(genotypes.keep_individuals(kept))
-        self._variants = pl.concat(_comparable(part.variants) for part in self._parts)
         self._starts = np.cumsum([0, *(part.n_variants for part in self._parts)])
         self._aligned: tuple[pl.DataFrame, GenotypeLd] | None = None
+
+    @property
+    def _variants(self) -> pl.DataFrame:
+        return pl.concat(_comparable(part.variants) for part in self._parts)
 
     def align(self, variants: pl.DataFrame) -> GenotypeLd:
         """LD for the rows of `variants`, signed for their effect alleles.
@@ -60,18 +64,19 @@ class LdPanel:
         rows = _comparable(variants).with_columns(
             pl.col("variant").str.replace(r"^(rs\d+):.*", "$1")
         )
+        known = self._variants
         if "molecular_trait" in variants.columns:  # a variant recurs for each gene
             distinct = rows.unique(maintain_order=True)
-            found = distinct.with_columns(place=locate(self._variants, distinct).target)
+            found = distinct.with_columns(place=locate(known, distinct).target)
             places = rows.join(found, on=rows.columns, nulls_equal=True, maintain_order="left")
             place = places["place"].to_numpy()
         else:
-            place = locate(self._variants, rows).target
+            place = locate(known, rows).target
         matched = place >= 0
         sign = np.zeros(len(place), np.int8)
         if matched.any():
             own = rows.select(*alleles.PAIR, "frequency").filter(matched)
-            relation = alleles.compare(own, self._variants.select(alleles.PAIR)[place[matched]])
+            relation = alleles.compare(own, known.select(alleles.PAIR)[place[matched]])
             sign[matched] = alleles.orient(
                 relation, own["frequency"], own["frequency"].clear(own.height)
             )[0]
@@ -83,25 +88,28 @@ class LdPanel:
 
     def _units(self, places: np.ndarray, signs: np.ndarray) -> Singles:
         width = max(part.n_individuals for part in self._parts)
-        units = np.zeros((len(places), width), np.float32)
+        counts = np.zeros((len(places), width), np.int8)
         part_of = np.searchsorted(self._starts, places, "right") - 1
         for index in np.unique(part_of[signs != 0]):
             here, part = (part_of == index) & (signs != 0), self._parts[index]
-            counts = part.read_rows(places[here].astype(int) - self._starts[index])
-            units[here, : part.n_individuals] = to_units(counts)
-        units *= signs[:, None]
+            rows = places[here].astype(int) - self._starts[index]
+            counts[here, : part.n_individuals] = part.read_rows(rows)
+            counts[here, part.n_individuals :] = MISSING
+        units = to_units(counts)
+        units[signs < 0] *= -1
         return units
 
     def _check_overlap(self, variants: pl.DataFrame, ld: GenotypeLd) -> None:
         n_found = int(ld.available.sum())
         own = _comparable(variants.select(pl.exclude(alleles.PAIR)))
-        possible = min(_n_within(own, self._variants), _n_within(self._variants, own))
+        known = self._variants
+        possible = min(_n_within(own, known), _n_within(known, own))
         if n_found < max(_LEAST_OVERLAP * possible, min(2, variants.height)):
             raise InputError(
                 f"Only {n_found:,} of the input's {variants.height:,} variants are among the "
-                f"{self._variants.height:,} of the LD panel {self.name}, by ID or position and "
+                f"{known.height:,} of the LD panel {self.name}, by ID or position and "
                 f"by alleles. The input starts with {_example(own)} and the panel with "
-                f"{_example(self._variants)}: they may be of different genome builds.",
+                f"{_example(known)}: they may be of different genome builds.",
                 Remedy("give a panel of the input's build that covers its variants", "ld"),
             )
 

@@ -16,7 +16,8 @@ from bmix_core.io.tables.containers import open_table
 from bmix_core.io.tables.table import check_size
 from bmix_core.io.variants.identity import SCHEMA, tidy_chromosomes
 from bmix_core.io.variants.matching import locate
-from bmix_core.model.ld.scores import LdScores, to_places
+from bmix_core.model.data.sites import to_places
+from bmix_core.model.ld.scores import LdScores
 
 _SCORES = re.compile(r"\.l2\.ldscore(\.gz)?$", re.IGNORECASE)
 _ANY_PART = re.compile(r"\.l2(\.ldscore(\.gz)?|\.M(_5_50)?)?$", re.IGNORECASE)

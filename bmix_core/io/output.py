@@ -1,20 +1,21 @@
 """Tables that are safe in a spreadsheet."""
 
 import io
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, Literal, TypeVar
 
 import polars as pl
 
 TableFormat = Literal["tsv", "parquet"]
+Table = pl.DataFrame | Iterator[pl.DataFrame]
+"""Whole, or in consecutive pieces."""
 Text = TypeVar("Text", pl.Series, pl.Expr)
 
 _FORMULA = r"^(\s*[=+\-@].|[\t\r])"  # a lone "-" is an allele, and harmless
 
 
-def write_table(
-    table: pl.DataFrame, target: Path | BinaryIO, *, kind: TableFormat | None = None
-) -> None:
+def write_table(table: Table, target: Path | BinaryIO, *, kind: TableFormat | None = None) -> None:
     """Write TSV or Parquet, by default as the path's suffix says. NaN is written as missing.
 
     Numbers keep every digit. In TSV, text that a spreadsheet would run as a formula gets a
@@ -26,19 +27,17 @@ def write_table(
                 table, file, kind=kind or ("parquet" if target.suffix == ".parquet" else "tsv")
             )
         return
-    gappy = [
-        i for i, column in enumerate(table) if column.dtype.is_float() and column.is_nan().any()
-    ]
-    rows = table.lazy().with_columns(pl.nth(index).fill_nan(None) for index in gappy)
+    pieces = [table] if isinstance(table, pl.DataFrame) else table
     if kind == "parquet":
         as_text = pl.selectors.categorical() | pl.selectors.enum()
-        rows.with_columns(as_text.cast(pl.String)).sink_parquet(target)
+        _without_nan(pl.concat(pieces)).with_columns(as_text.cast(pl.String)).sink_parquet(target)
         return
-    risky = [pl.nth(index) for index, column in enumerate(table) if _has_formula(column)]
-    names = _defused(pl.Series(table.columns, dtype=pl.String))
-    rows = rows.with_columns(_defused(column.cast(pl.String)) for column in risky)
-    rows = rows.rename(dict(zip(table.columns, names, strict=True)))
-    rows.sink_csv(target, separator="\t", null_value="NA")
+    for number, piece in enumerate(pieces):
+        risky = [pl.nth(index) for index, column in enumerate(piece) if _has_formula(column)]
+        names = _defused(pl.Series(piece.columns, dtype=pl.String))
+        rows = _without_nan(piece).with_columns(_defused(one.cast(pl.String)) for one in risky)
+        rows = rows.rename(dict(zip(piece.columns, names, strict=True)))
+        rows.sink_csv(target, separator="\t", null_value="NA", include_header=number == 0)
 
 
 def table_bytes(table: pl.DataFrame, *, kind: TableFormat = "tsv") -> bytes:
@@ -46,6 +45,11 @@ def table_bytes(table: pl.DataFrame, *, kind: TableFormat = "tsv") -> bytes:
     buffer = io.BytesIO()
     write_table(table, buffer, kind=kind)
     return buffer.getvalue()
+
+
+def _without_nan(table: pl.DataFrame) -> pl.LazyFrame:
+    gappy = [i for i, one in enumerate(table) if one.dtype.is_float() and one.is_nan().any()]
+    return table.lazy().with_columns(pl.nth(index).fill_nan(None) for index in gappy)
 
 
 def _has_formula(column: pl.Series) -> bool:

@@ -1,12 +1,13 @@
-"""A result as the table `variants.tsv`, without copying its arrays."""
+"""A result as the table `variants.tsv`."""
 
 import polars as pl
 
+from bmix_core.common import EVERY, Rows
 from bmix_core.model.result import Result
 
 
-def result_table(variants: pl.DataFrame, result: Result) -> pl.DataFrame:
+def result_table(variants: pl.DataFrame, result: Result, rows: Rows = EVERY) -> pl.DataFrame:
     """`variants` holds the columns that identify each row."""
     codes = result.model.pattern_codes
-    best = pl.Series(codes, dtype=pl.Enum(codes)).gather(result.best_pattern_index)
-    return variants.hstack(pl.DataFrame(result.columns(best)))
+    best = pl.Series(codes, dtype=pl.Enum(codes)).gather(result.best_pattern_index[rows])
+    return variants[rows].hstack(pl.DataFrame(result.columns(best, rows)))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bmix_core.common import Floats, Ints
+from bmix_core.common import EVERY, Floats, Ints, Rows
 from bmix_core.model.calls import q_values
 
 
@@ -150,24 +150,24 @@ class FineMapping:
             ),
         )
 
-    def variant_columns(self, n_variants: int, traits: Sequence[str] = ()) -> dict[str, Any]:
+    def variant_columns(
+        self, n_variants: int, traits: Sequence[str] = (), rows: Rows = EVERY
+    ) -> dict[str, Any]:
         """`credible_set`: the number of the variant's set, from 1, or 0 if it is in none.
 
         With `traits`, also `pip` and `pip_<trait>`.
         """
-        numbers = np.zeros(n_variants, dtype=np.int64)
+        wanted = np.arange(*rows.indices(n_variants)) if isinstance(rows, slice) else rows
         # Separate signals in tight LD can share candidates: the smaller set keeps the variant.
-        for number, found in sorted(
-            enumerate(self.credible_sets, 1), key=lambda x: -len(x[1].rows)
-        ):
-            numbers[found.rows] = number
-        names = ["pip", *(f"pip_{trait}" for trait in traits)] if traits else []
-        pips = np.zeros((len(names), n_variants))
-        if names and self.inclusion:
-            pips[:, self.inclusion.rows] = np.vstack(
-                [self.inclusion.pip, self.inclusion.pip_traits.T]
-            )
-        return {"credible_set": numbers, **dict(zip(names, pips, strict=True))}
+        sizes = np.array([len(found.rows) for found in self.credible_sets], np.int64)
+        order = np.argsort(-sizes, kind="stable")[::-1]
+        members = np.concatenate([sizes[:0], *(self.credible_sets[i].rows for i in order)])
+        columns = {"credible_set": _spread(members, np.repeat(order + 1, sizes[order]), wanted)}
+        if not traits:
+            return columns
+        known, pip, by_trait = self.inclusion or (sizes[:0], [], np.zeros((0, len(traits))))
+        pips = _spread(known, np.vstack([pip, by_trait.T]), wanted)
+        return columns | dict(zip(["pip", *(f"pip_{name}" for name in traits)], pips, strict=True))
 
     def set_columns(self, variants: Sequence[str], traits: Sequence[str]) -> dict[str, list[Any]]:
         """The table of credible sets, one row each."""
@@ -189,3 +189,12 @@ class FineMapping:
             },
             "variants": [",".join(members) for members in names],
         }
+
+
+def _spread(rows: Ints, values: np.ndarray, wanted: Ints) -> np.ndarray:
+    """For each wanted row, the first of the `values` (along their last axis) that it has, or 0."""
+    known, first = np.unique(rows, return_index=True)
+    spread = np.zeros((*values.shape[:-1], len(wanted)), values.dtype)
+    hits = np.flatnonzero(np.isin(wanted, known))
+    spread[..., hits] = values[..., first[np.searchsorted(known, wanted[hits])]]
+    return spread

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from bmix_core.common import Bools, Floats, Ints
+from bmix_core.common import EVERY, Bools, Floats, Ints, Rows
 from bmix_core.model.calls import CallRule, call_rule, count_signs, q_values
 from bmix_core.model.data.observations import Observations
 from bmix_core.model.data.subsample import Sample
@@ -30,6 +30,7 @@ _PER_VARIANT = (
     "beta", "se", "mean", "sd", "lfsr", "log10_bf", "variant_loglik", "pattern_probabilities",
     "p_pleiotropy",
 )  # fmt: skip
+_SURE_SIGN = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +185,7 @@ class Result:
     def calls(self, fdr: float = DEFAULT_FDR) -> Bools:
         return self.q_call <= check_fdr(fdr)
 
-    def n_traits_affected(self, lfsr: float = 0.05) -> Ints:
+    def n_traits_affected(self, lfsr: float = _SURE_SIGN) -> Ints:
         """In how many traits each variant's sign is established."""
         return count_signs(self.lfsr, self.se, lfsr)
 
@@ -241,27 +242,28 @@ class Result:
         columns |= self.signal_genes
         return columns | (self.answers.signal_columns() if self.answers else {})
 
-    def columns(self, best_pattern: Any = None) -> dict[str, Any]:
-        """The results table without the variants' identity. `best_pattern` is its column."""
+    def columns(self, best_pattern: Any = None, rows: Rows = EVERY) -> dict[str, Any]:
+        """The results table without the variants' identity. `best_pattern` is for `rows`."""
         per_trait = {
-            f"{name}_{trait}": getattr(self, name)[:, index]
+            f"{name}_{trait}": getattr(self, name)[rows, index]
             for names in (("beta", "se"), ("mean", "sd", "lfsr"))
             for index, trait in enumerate(self.traits)
             for name in names
         }
         mapping = self.fine_mapping or (self.joint and FineMapping(()))
-        per_pattern = zip(self.pattern_names, self.pattern_probabilities.T, strict=True)
+        per_pattern = zip(self.pattern_names, self.pattern_probabilities[rows].T, strict=True)
+        answers = self.answers.variant_columns() if self.answers else {}
         return {
             **per_trait,
-            "log10_bf": self.log10_bf,
+            "log10_bf": self.log10_bf[rows],
             **{f"p_{name}": column for name, column in per_pattern},
-            "best_pattern": self.best_pattern if best_pattern is None else best_pattern,
-            "n_traits": self.n_traits_affected(),
-            "p_pleiotropy": self.p_pleiotropy,
-            "q_pleiotropy": self.q_pleiotropy,
-            **({self.call_rule.column: self.q_call} if len(self.traits) == 1 else {}),
-            **(mapping.variant_columns(len(self), self.traits) if mapping else {}),
-            **(self.answers.variant_columns() if self.answers else {}),
+            "best_pattern": self.best_pattern[rows] if best_pattern is None else best_pattern,
+            "n_traits": count_signs(self.lfsr[rows], self.se[rows], _SURE_SIGN),
+            "p_pleiotropy": self.p_pleiotropy[rows],
+            "q_pleiotropy": self.q_pleiotropy[rows],
+            **({self.call_rule.column: self.q_call[rows]} if len(self.traits) == 1 else {}),
+            **(mapping.variant_columns(len(self), self.traits, rows) if mapping else {}),
+            **{name: values[rows] for name, values in answers.items()},
         }
 
     def to_frame(self) -> "pd.DataFrame":

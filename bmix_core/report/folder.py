@@ -6,15 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-import polars as pl
-
 from bmix_core.analysis.findings import Analysis
 from bmix_core.analysis.request import Request
 from bmix_core.analysis.tables import TABLES
 from bmix_core.common import Progress, no_progress
 from bmix_core.io.folders import check_output_folder, output_folder
 from bmix_core.io.model_file import model_to_json
-from bmix_core.io.output import TableFormat, write_table
+from bmix_core.io.output import Table, TableFormat, write_table
 from bmix_core.report.page import render_report
 
 Writer = Callable[[BinaryIO], object]
@@ -39,7 +37,7 @@ def check_folder(request: Request, folder: Path, *, parquet: bool, overwrite: bo
 def result_files(analysis: Analysis, *, parquet: bool = False) -> dict[str, Writer]:
     """Each file's name, and the function that writes its content to an open file."""
 
-    def table(build: Callable[[Analysis], pl.DataFrame], kind: TableFormat, file: BinaryIO) -> None:
+    def table(build: Callable[[Analysis], Table], kind: TableFormat, file: BinaryIO) -> None:
         write_table(build(analysis), file, kind=kind)
 
     writers: dict[str, Writer] = {}

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from bmix_core.analysis.findings import Analysis
+from bmix_core.common import counted
 from bmix_core.io.sources import Source
 from bmix_core.model.learning.patterns import LEARNED
 from bmix_core.report.references import with_references
@@ -69,7 +70,7 @@ def _prior(analysis: Analysis) -> list[str]:
     what = "Effects" if model.effect_scale == "effect" else "Effects over their standard errors"
     return [
         f"{what} were taken to follow a mixture of no effect and zero-mean normal distributions, "
-        f"made of {_count(n_patterns, 'covariance pattern')} at {_count(n_scales, 'scale')}. "
+        f"made of {counted(n_patterns, 'covariance pattern')} at {counted(n_scales, 'scale')}. "
         f"The patterns were {origin}."
     ]
 
@@ -169,7 +170,7 @@ def _signals(analysis: Analysis) -> list[str]:
             "variant per trait in each region (Giambartolomei et al. 2014)."
         ]
     if n_aside := len(mapping.set_aside):
-        said.append(f"{_count(n_aside, 'result')} that contradicted the LD took no part in this.")
+        said.append(f"{counted(n_aside, 'result')} that contradicted the LD took no part in this.")
     return [
         *said,
         *[_SIGNAL_PRIOR] * (result.joint is None),
@@ -216,7 +217,3 @@ def _loci(analysis: Analysis) -> list[str]:
             f"{Path(str(request.ld)).name} was at least {request.locus_r2:g}"
         )
     return [f"Loci were formed in order of Bayes factor, from a lead call and the calls {rule}."]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

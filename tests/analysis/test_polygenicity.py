@@ -9,8 +9,8 @@ from bmix_core.io.associations import read_associations
 from bmix_core.io.ld_panel import LdPanel
 from bmix_core.io.ld_scores import LdScoreFiles
 from bmix_core.io.plink import read_plink
-from bmix_core.model.data.sites import Sites
-from bmix_core.model.ld.scores import along_genome, ld_scores
+from bmix_core.model.data.sites import Sites, along_genome
+from bmix_core.model.ld.scores import ld_scores
 from bmix_core.simulation.genomes import GenomeSettings, simulate_genome
 from testkit.polygenic import POLYGENIC, associations_of, true_noise, with_rows
 
@@ -103,7 +103,8 @@ def test_height_and_schizophrenia_agree_between_a_panel_and_published_scores(pub
     data = read_associations([height, public_data / "chr22_gwas" / "scz_pgc2_chr22.txt.gz"])
     ld = LdPanel(panel).align(data.variants)
     published = LdScoreFiles(public_data / "ld_scores").align(data.variants)
-    own = ld_scores(ld, *along_genome(Sites.of(data.variants), ld.available))
+    sites = Sites.of(data.variants)
+    own = ld_scores(ld, *along_genome(sites.chrom, sites.pos, ld.available))
     _, first, second = np.intersect1d(own.rows, published.rows, return_indices=True)
     assert len(first) > 15_000
     assert np.corrcoef(own.scores[first], published.scores[second])[0, 1] > 0.99

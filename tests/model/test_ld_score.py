@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from bmix_core.model.data.sites import Sites
+from bmix_core.model.data.sites import along_genome
 from bmix_core.model.ld.correlations import UnitLd, to_units
-from bmix_core.model.ld.scores import REACH, LdScores, along_genome, ld_scores
+from bmix_core.model.ld.scores import REACH, LdScores, ld_scores
 from bmix_core.model.learning import ld_score
 
 M, N = 20_000, 50_000
@@ -14,7 +14,7 @@ def test_scores_match_a_naive_sum(rng, most):
     counts = np.repeat(rng.integers(0, 3, (500, 60)), 5, axis=0)
     counts = np.where(rng.random(counts.shape) < 0.2, rng.integers(0, 3, counts.shape), counts)
     chrom, pos = rng.integers(0, 2, 2500), rng.integers(1, 60, 2500) * 100_000
-    rows, places = along_genome(Sites(chrom, pos, chrom), np.ones(2500, bool))
+    rows, places = along_genome(chrom, pos)
     found = ld_scores(UnitLd(to_units(counts.astype(np.int8)), 60), rows, places, most=most)
     r2 = np.corrcoef(counts) ** 2
     near = (chrom[:, None] == chrom) & (np.abs(pos[:, None] - pos) <= REACH)

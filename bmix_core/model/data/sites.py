@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bmix_core.common import Ints
+from bmix_core.common import Bools, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,3 +32,18 @@ class Sites:
             pairs = variants.select(pl.struct("molecular_trait", "chrom").hash()).to_series()
             own = np.unique(pairs.to_numpy(), return_inverse=True)[1]
         return cls(codes, variants["pos"].cast(pl.Int64).fill_null(0).to_numpy(), own)
+
+
+def to_places(chrom: Ints, pos: Ints) -> Ints:
+    """Positions on one line, with the chromosomes far apart."""
+    return chrom.astype(np.int64) * 2**34 + pos
+
+
+def along_genome(chrom: Ints, pos: Ints, usable: Bools | bool = True) -> tuple[Ints, Ints]:
+    """The usable rows that have a position, in its order, and their places."""
+    rows = np.flatnonzero(usable & (pos >= 1))
+    places = to_places(chrom[rows], pos[rows])
+    if (places[1:] >= places[:-1]).all():
+        return rows, places
+    order = np.argsort(places, kind="stable")
+    return rows[order], places[order]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bmix_core.common import Floats, Ints
+from bmix_core.model.data.sites import along_genome, to_places
 from bmix_core.model.ld.correlations import Ld
 
 DEFAULT_DISTANCE = 500_000
@@ -30,10 +31,8 @@ def group_loci(
     `distance`. With `ld` it takes those within twice that distance whose r² with it reaches
     `min_r2`; distance decides wherever either call has no genotypes. An unplaced call is a locus.
     """
-    placed = pos >= 1
-    site = np.where(placed, chrom.astype(np.int64) * 2**34 + pos, -1)
-    by_site = np.flatnonzero(placed)[np.argsort(site[placed], kind="stable")]
-    sites = site[by_site]
+    placed, site = pos >= 1, to_places(chrom, pos)
+    by_site, sites = along_genome(chrom, pos)
     reach = min(distance if ld is None else 2 * distance, 2**32)
     available = np.zeros(len(pos), bool) if ld is None else ld.available
     lead_of = np.where(placed, NO_LOCUS, np.arange(len(pos)))

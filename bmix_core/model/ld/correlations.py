@@ -43,7 +43,7 @@ class UnitLd:
         return np.asarray(self.units.any(axis=1))
 
     def correlations(self, rows: Ints, columns: Ints | None = None) -> Singles:
-        first = self.units[rows]
+        first = _rows(self.units, rows)
         return first @ (first if columns is None else _rows(self.units, columns)).T
 
     def take(self, rows: Ints) -> "UnitLd":

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from bmix_core.common import Floats, Ints
+from bmix_core.model.data.sites import along_genome
 from bmix_core.model.ld.correlations import Ld
 from bmix_core.parallel import blocks, parallel_map
 
@@ -41,9 +42,7 @@ def find_regions(
 
     Variants with `strength` join one region if they lie within `distance` or are in LD.
     """
-    site = np.where(pos >= 1, chrom.astype(np.int64) * 2**34 + pos, -1)
-    order = np.argsort(site, kind="stable")[np.count_nonzero(site < 0) :]
-    site = site[order]
+    order, site = along_genome(chrom, pos)
     spacing = np.diff(site[:: max(1, len(site) // 100_000)]) / max(1, len(site) // 100_000)
     distance = int(max(distance, min(_SPACINGS * np.median(spacing) if len(spacing) else 0, 10**7)))
     hits = np.flatnonzero(strength[order] > 0)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmix_core.common import Bools, Floats, Ints, Progress, Singles, no_progress
-from bmix_core.model.data.sites import Sites
 from bmix_core.model.ld.correlations import Ld
 from bmix_core.parallel import N_THREADS, blocks, parallel_map
 
 REACH = 1_000_000
 # Denser variants repeat each other, so that more would hardly lower the errors.
 MOST_SCORED = 200_000
-_TILE = 1024
+_TILE = 2048
+_STRIP = 256
 _FAR_PAIRS = 200
 
 
@@ -33,21 +33,6 @@ class LdScores:
         return LdScores(rows, places, self.scores[kept], self.redundancy[kept], self.n_variants)
 
 
-def to_places(chrom: Ints, pos: Ints) -> Ints:
-    """Positions on one line, with the chromosomes far apart."""
-    return chrom.astype(np.int64) * 2**34 + pos
-
-
-def along_genome(sites: Sites, usable: Bools) -> tuple[Ints, Ints]:
-    """The usable rows that have a position, in its order, and their places."""
-    rows = np.flatnonzero(usable & (sites.pos >= 1))
-    places = to_places(sites.chrom[rows], sites.pos[rows])
-    if (places[1:] >= places[:-1]).all():
-        return rows, places
-    order = np.argsort(places, kind="stable")
-    return rows[order], places[order]
-
-
 def ld_scores(
     ld: Ld, rows: Ints, places: Ints, *, most: int = MOST_SCORED, progress: Progress = no_progress
 ) -> LdScores:
@@ -56,22 +41,16 @@ def ld_scores(
     scored, scored_places = rows[::step], places[::step]
 
     def from_tile(tile: slice) -> tuple[slice, Floats]:
-        here = places[tile]
-        near = slice(*np.searchsorted(scored_places, [here[0] - REACH, here[-1] + REACH + 1]))
-        starts = np.searchsorted(here, scored_places[near] - REACH)
-        stops = np.searchsorted(here, scored_places[near] + REACH, "right")
-        wanted, sums = scored[near], np.zeros(len(starts))
-        columns = np.arange(len(here), dtype=np.int16)
-        for part in blocks(len(wanted), 4 * _TILE):
-            r = ld.correlations(wanted[part], rows[tile])
-            in_reach = columns >= starts[part, None].astype(np.int16)
-            in_reach &= columns < stops[part, None].astype(np.int16)
-            r = r * in_reach
-            sums[part] = _unbiased(np.vecdot(r, r), (stops - starts)[part], ld.size)
+        here, near = np.arange(tile.start, tile.stop), _in_reach(scored_places, places[tile])
+        wanted, sums = step * np.arange(near.start, near.stop), np.zeros(near.stop - near.start)
+        for part in blocks(len(wanted), 2 * _TILE):
+            held = np.union1d(here, wanted[part])
+            first, second = np.searchsorted(held, wanted[part]), np.searchsorted(held, here)
+            sums[part] = _sums(ld.take(rows[held]), places[held], first, second)
         return near, sums
 
     scores, tiles = np.zeros(len(scored)), blocks(len(rows), _TILE)
-    for batch in blocks(len(tiles), 32 * N_THREADS):
+    for batch in blocks(len(tiles), 16 * N_THREADS):
         progress("Computing LD scores", batch.start / len(tiles))
         for near, sums in parallel_map(from_tile, tiles[batch]):
             scores[near] += sums
@@ -80,6 +59,25 @@ def ld_scores(
     redundancy = 1 + np.maximum(scores - 1, 0) / step
     n_variants = len(rows) * float(varies.mean())
     return LdScores(scored, scored_places, scores, redundancy, n_variants).take(varies)
+
+
+def _in_reach(places: Ints, others: Ints) -> slice:
+    return slice(*np.searchsorted(places, [others[0] - REACH, others[-1] + REACH + 1]))
+
+
+def _sums(ld: Ld, places: Ints, rows: Ints, columns: Ints) -> Floats:
+    """Each row's r² with the columns in its reach. Narrow strips skip most of the other pairs."""
+    sums, own = np.zeros(len(rows)), places[rows]
+    for strip in blocks(len(columns), _STRIP):
+        here = places[columns[strip]]
+        near = _in_reach(own, here)
+        starts = np.searchsorted(here, own[near] - REACH)
+        stops = np.searchsorted(here, own[near] + REACH, "right")
+        r, index = ld.correlations(rows[near], columns[strip]), np.arange(len(here))
+        edge = np.flatnonzero(stops - starts < len(here))
+        r[edge] *= (index >= starts[edge, None]) & (index < stops[edge, None])
+        sums[near] += _unbiased(np.vecdot(r, r), stops - starts, ld.size)
+    return sums
 
 
 def r2_beyond_reach(ld: Ld, rows: Ints, places: Ints) -> float:

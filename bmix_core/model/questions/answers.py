@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bmix_core.common import Bools, Floats, Ints
+from bmix_core.common import Bools, Floats, Ints, counted
 from bmix_core.model.calls import q_values
 from bmix_core.model.options import DEFAULT_FDR, check_fdr
 from bmix_core.model.questions.claims import All, Claim, Fact, claim_of, traits_with
@@ -44,9 +44,9 @@ class Answer:
 
     def finding(self, fdr: float = DEFAULT_FDR) -> str:
         """The answer in one sentence."""
-        counts = _counted(int(self.calls(fdr).sum()), "variant")
+        counts = counted(int(self.calls(fdr).sum()), "variant")
         if len(self.signal_q):
-            counts = f"{_counted(int(self.signal_calls(fdr).sum()), 'signal')} and {counts}"
+            counts = f"{counted(int(self.signal_calls(fdr).sum()), 'signal')} and {counts}"
         caveat = f", but {_too_weak(self.weak_traits)}" if self.weak_traits else ""
         return (
             f"Question {self.question.name}, which variants {self.question.words}: {counts} at a "
@@ -151,7 +151,7 @@ def _answer(question: Question, judge: Judge, n_clear: dict[str, int]) -> Answer
     signal_p, signal_q = _for_signals(claim, result, question.traits)
     if n_lost := int(((p >= 1 - DEFAULT_FDR) & ~measured).sum()):
         notes.append(
-            f"Question {question.name} leaves out {_counted(n_lost, 'likely variant')} for lack "
+            f"Question {question.name} leaves out {counted(n_lost, 'likely variant')} for lack "
             "of an estimate in one of its traits."
         )
     denied = [result.traits[trait] for trait in traits_with(claim, "absent")]
@@ -235,7 +235,3 @@ def _weak(denied: Sequence[str], among: Sequence[str], n_clear: dict[str, int]) 
 
 def _too_weak(traits: Sequence[str]) -> str:
     return f"{', '.join(traits)} {'is' if len(traits) == 1 else 'are'} too weak to show absence"
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

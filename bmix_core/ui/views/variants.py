@@ -126,7 +126,7 @@ def table(
         rows, errors = rows[kept], errors[kept]
     rows = rows[np.lexsort((-result.log10_bf[rows], errors))]
     styles, best = likeliest(result)
-    columns = {name: values[rows] for name, values in result.columns(best).items()}
+    columns = result.columns(best[rows], rows)
     labels = np.array([style.label for style in styles])
     shown = {
         "variant": [variant_name(result.variants, row) for row in rows],
