@@ -4,7 +4,7 @@ import polars as pl
 
 HUMAN_BUILDS = ("GRCh37", "GRCh38")
 OTHER_BUILD = "a build other than GRCh37 and GRCh38"
-# Variants that most studies have, each inside its gene. Positions are dbSNP's.
+# Variants that most studies have, each inside its gene.
 LANDMARKS = pl.DataFrame(
     [
         ("rs1801133", "MTHFR", "1", 11_856_378, 11_796_321),
@@ -16,7 +16,6 @@ LANDMARKS = pl.DataFrame(
         ("rs10455872", "LPA", "6", 161_010_118, 160_589_086),
         ("rs1799983", "NOS3", "7", 150_696_111, 150_999_023),
         ("rs328", "LPL", "8", 19_819_724, 19_962_213),
-        ("rs2230806", "ABCA1", "9", 107_620_867, 104_858_586),
         ("rs7903146", "TCF7L2", "10", 114_758_349, 112_998_590),
         ("rs174547", "FADS1", "11", 61_570_783, 61_803_311),
         ("rs3184504", "SH2B3", "12", 111_884_608, 111_446_804),
@@ -25,7 +24,6 @@ LANDMARKS = pl.DataFrame(
         ("rs16969968", "CHRNA5", "15", 78_882_925, 78_590_583),
         ("rs708272", "CETP", "16", 56_996_288, 56_962_376),
         ("rs1042522", "TP53", "17", 7_579_472, 7_676_154),
-        ("rs2000813", "LIPG", "18", 47_093_864, 49_567_494),
         ("rs429358", "APOE", "19", 45_411_941, 44_908_684),
         ("rs1800961", "HNF4A", "20", 43_042_364, 44_413_724),
         ("rs1051266", "SLC19A1", "21", 46_957_794, 45_537_880),
