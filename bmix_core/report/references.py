@@ -5,7 +5,7 @@ REFERENCES = {
     "Dey et al. 2017": "American Journal of Human Genetics 101:37",
     "Giambartolomei et al. 2014": "PLoS Genetics 10:e1004383",
     "Jiang et al. 2016": "American Journal of Human Genetics 98:243",
-    "McCaw et al. 2020": "Biometrics 76:1262",
+    "McCaw et al. 2020": "Biometrics 76, doi:10.1111/biom.13214",
     "Servin and Stephens 2007": "PLoS Genetics 3:e114",
     "Stephens 2017": "Biostatistics 18:275",
     "Urbut et al. 2019": "Nature Genetics 51:187",
