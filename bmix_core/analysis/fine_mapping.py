@@ -12,7 +12,7 @@ from bmix_core.io.ld_matrix import LdMatrix
 from bmix_core.io.ld_panel import LdPanel
 from bmix_core.model.data.sites import Sites
 from bmix_core.model.fine_mapping import FineMapping
-from bmix_core.model.joint.from_statistics import MAX_TRAITS, fit_signals
+from bmix_core.model.joint.from_statistics import fit_signals
 from bmix_core.model.ld.clumping import DEFAULT_DISTANCE
 from bmix_core.model.ld.correlations import Ld
 from bmix_core.parallel import parallel_map
@@ -24,6 +24,7 @@ def fine_map(
     *,
     noise: Floats,
     noise_of: Callable[[Ints], Floats] | None = None,
+    background: Floats | None = None,
     n: np.ndarray | None = None,
     ld: LdPanel | LdMatrix | Ld | None = None,
     distance: int = DEFAULT_DISTANCE,
@@ -36,7 +37,7 @@ def fine_map(
     scheduler to sample the regions on.
     """
     sites = Sites.of(variants)
-    if z.shape[1] > MAX_TRAITS or (sites is None and not isinstance(ld, LdMatrix)):
+    if sites is None and not isinstance(ld, LdMatrix):
         return None
     if isinstance(ld, LdMatrix) and "molecular_trait" not in variants.columns:
         sites = None
@@ -49,6 +50,7 @@ def fine_map(
             z,
             noise=noise,
             noise_of=noise_of,
+            background=background,
             n=n,
             ld=ld,
             distance=distance,

@@ -14,11 +14,11 @@ from bmix_core.analysis.set_aside import listed_cells, listed_variants
 from bmix_core.common import Progress
 from bmix_core.errors import HitsOnlyError, InputError, Remedy
 from bmix_core.io.associations import Associations
-from bmix_core.io.variants.regions import in_regions
+from bmix_core.io.variants.regions import has_positions, in_regions
 from bmix_core.model.choices import Choices
 from bmix_core.model.data.sites import Sites
 from bmix_core.model.fitted import Model
-from bmix_core.model.joint.background import noise_with_background
+from bmix_core.model.joint.background import typical_background
 from bmix_core.model.joint.from_statistics import MAX_TRAITS
 from bmix_core.model.marginal import fit_marginal, score_marginal
 from bmix_core.model.options import Options
@@ -126,15 +126,14 @@ def _with_signals(
     observations, noise = result.observations, result.model.noise
     if len(result.traits) > MAX_TRAITS:
         return result
-    ld = None if references.ld is None else references.ld.align(data.variants)
     # Around a gene, every variant is near a signal, so none shows the background.
-    sites = None if "molecular_trait" in data.variants.columns else Sites.of(data.variants)
-    typical, noise_of = noise_with_background(observations, noise, sites, ld)
+    is_genome = has_positions(data.variants) and "molecular_trait" not in data.variants.columns
     mapping = fine_map(
         data.variants,
         observations.z,
-        noise=typical,
-        noise_of=noise_of,
+        noise=noise.covariance,
+        noise_of=lambda rows: noise.covariance_of(observations.take(rows)),
+        background=typical_background(observations, noise) if is_genome else None,
         n=data.n,
         ld=references.ld,
         distance=options.locus_distance,

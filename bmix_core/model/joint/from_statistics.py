@@ -8,16 +8,19 @@ import numpy as np
 
 from bmix_core.cluster import Mapper
 from bmix_core.common import Floats, Ints, Progress, no_progress
-from bmix_core.model.data.sites import Sites
+from bmix_core.model.data.sites import Sites, along_genome
 from bmix_core.model.fine_mapping import FineMapping
+from bmix_core.model.joint.signals.polygenic import Background
 from bmix_core.model.ld.clumping import DEFAULT_DISTANCE, linked_regions
 from bmix_core.model.ld.correlations import Ld
 from bmix_core.model.ld.regions import find_regions, strengths
+from bmix_core.model.ld.scores import typical_score
 from bmix_core.parallel import parallel_map, serial_blas
 
 MAX_TRAITS = 20
 _PAIRS_TESTED = 2000
 _NOTABLE_ERROR = 0.08
+_NEGLIGIBLE_BACKGROUND = 0.1
 
 
 @serial_blas()
@@ -27,6 +30,7 @@ def fit_signals(
     *,
     noise: Floats,
     noise_of: Callable[[Ints], Floats] | None = None,
+    background: Floats | None = None,
     n: np.ndarray | None = None,
     ld: Ld | None = None,
     distance: int = DEFAULT_DISTANCE,
@@ -40,6 +44,7 @@ def fit_signals(
         z: (variants, traits), NaN where missing. `n`, the sample sizes, has the same shape.
         noise: The covariance of a typical null variant's z-scores.
         noise_of: Their mean covariance for given rows, if it varies by variant.
+        background: What many small effects add to that covariance for a typical variant.
         ld: Without it, each trait is allowed one signal in a region.
         distance: Associations this close are one locus, whatever their LD.
         mapper: What samples the regions. The answer does not depend on it.
@@ -51,7 +56,7 @@ def fit_signals(
         return None
     z = z if not np.isinf(z).any() else np.where(np.isinf(z), np.nan, z)
     progress("Finding regions", 0.0)
-    strength = strengths(z, noise)
+    strength = strengths(z, noise if background is None else noise + background)
     if sites is None:
         regions = [np.arange(len(z))] if strength.any() else []
     else:
@@ -65,11 +70,23 @@ def fit_signals(
     # Imported here because it loads Numba.
     from bmix_core.model.joint.signals.genome import Study, fit_regions, map_region
 
-    study = Study(z, n, noise, ld, noise_of)
+    study = Study(z, n, noise, ld, noise_of, _spread_over_variants(background, sites, ld))
     parts, prior = fit_regions(study, regions, map_region, progress=progress, mapper=mapper)
     found = replace(FineMapping.join(parts), prior=prior.to_dict())
     n_unsettled = sum(part.error > _NOTABLE_ERROR for part in parts)
     return replace(found, notes=tuple(_notes(found, ld, z.shape[1], n_unsettled)))
+
+
+def _spread_over_variants(
+    typical: Floats | None, sites: Sites | None, ld: Ld | None
+) -> Background | None:
+    if typical is None:
+        return None
+    if sites is None or ld is None or typical.max() < _NEGLIGIBLE_BACKGROUND:
+        return Background(typical, 0 * typical)
+    score = typical_score(ld, *along_genome(sites.chrom, sites.pos, ld.available))
+
+    return Background(typical, typical / score)
 
 
 def _is_dense(chrom: Ints, pos: Ints, z: Floats, ld: Ld | None) -> bool:

@@ -14,6 +14,8 @@ MOST_SCORED = 200_000
 _TILE = 2048
 _STRIP = 256
 _FAR_PAIRS = 200
+_TYPICAL = 200
+_NEIGHBOURS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,3 +96,16 @@ def r2_beyond_reach(ld: Ld, rows: Ints, places: Ints) -> float:
 def _unbiased(sum_of_r2: Singles, n_pairs: Ints | int, size: float) -> Floats:
     """Less what chance adds in a panel of this size."""
     return np.asarray(sum_of_r2 - (n_pairs - sum_of_r2) / max(size - 2, 1), float)
+
+
+def typical_score(ld: Ld, rows: Ints, places: Ints) -> float:
+    """The median score of a few evenly chosen `rows`, each from a sample of its neighbours."""
+
+    def score(index: int) -> float:
+        near = rows[_in_reach(places, places[[index]])]
+        near = near[near != rows[index]]
+        step = 1 + len(near) // _NEIGHBOURS
+        (r,) = ld.correlations(rows[[index]], near[::step])
+        return 1 + step * max(0.0, float(_unbiased(r @ r, len(r), ld.size)))
+
+    return float(np.median(parallel_map(score, range(0, len(rows), 1 + len(rows) // _TYPICAL))))

@@ -12,6 +12,7 @@ from bmix_core.common import Floats, Ints, Progress, no_progress
 from bmix_core.model.fine_mapping import FineMapping
 from bmix_core.model.joint.draws import Draws
 from bmix_core.model.joint.signals.learning import learn_prior
+from bmix_core.model.joint.signals.polygenic import Background
 from bmix_core.model.joint.signals.prior import SignalPrior
 from bmix_core.model.joint.signals.region import Region, prepare
 from bmix_core.model.joint.signals.sampler import sample
@@ -39,6 +40,7 @@ class Study:
     noise: Floats
     ld: Ld | None
     noise_of: Callable[[Ints], Floats] | None = None
+    background: Background | None = None
 
     def region(self, rows: Ints) -> Region:
         n = None if self.n is None else self.n[rows]
@@ -46,7 +48,9 @@ class Study:
         if self.noise_of:  # where it varies, that of the variants which decide the answer
             strength = np.nan_to_num(self.z[rows] ** 2).sum(axis=1)
             noise = self.noise_of(rows[strength >= strength.max() / 2])
-        return prepare(rows, self.z[rows], n, noise, self.ld and self.ld.take(rows))
+        return prepare(
+            rows, self.z[rows], n, noise, self.ld and self.ld.take(rows), self.background
+        )
 
 
 def fit_regions(
@@ -64,8 +68,11 @@ def fit_regions(
         progress("Preparing regions", batch.start / len(chosen))
         prepared = parallel_map(lambda index: study.region(regions[index]), chosen[batch])
         ready |= zip(chosen[batch], prepared, strict=True)
-        while sum(2 * region.statistics.lost.nbytes for region in ready.values()) > _LEARNING_BYTES:
-            del ready[max(ready, key=lambda index: ready[index].statistics.lost.nbytes)]
+        while (
+            sum(2 * region.statistics.matrices.nbytes for region in ready.values())
+            > _LEARNING_BYTES
+        ):
+            del ready[max(ready, key=lambda index: ready[index].statistics.matrices.nbytes)]
     prior = learn_prior(list(ready.values()), len(study.z) * len(ready) / len(regions), progress)
     tolerance = float(np.clip(_TOLERANCE_OF_ONE * np.sqrt(len(regions)), *_TOLERANCES))
     answers: list[Answer] = []
@@ -84,6 +91,6 @@ def map_region(region: Region, prior: SignalPrior, tolerance: float) -> FineMapp
 
 
 def describe(region: Region, draws: Draws, error: float) -> FineMapping:
-    ld = None if region.one_signal else MatrixLd(region.statistics.ld, np.inf)
+    ld = None if region.ld is None else MatrixLd(region.ld, np.inf)
     found = summarise(draws, region.rows, ld, region.one_signal)
     return replace(found, set_aside=region.set_aside, error=error)

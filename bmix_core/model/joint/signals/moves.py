@@ -19,6 +19,7 @@ from bmix_core.model.joint.signals.state import (
     relist,
     shift_scores,
     signal_density,
+    square,
 )
 
 _NEGLIGIBLE = 36.0  # log units below the best choice
@@ -60,8 +61,7 @@ def refit(
     The proposal is the exact posterior under a normal prior, with the trait's effects integrated
     out, so that a signal can move although its neighbours must then change.
     """
-    effects, active, ld, lost = chain.effects, chain.active, data.ld, data.lost
-    n, which, own = len(ld), data.lost_in[trait], data.precision[trait, trait]
+    effects, active, n = chain.effects, chain.active, len(chain.effects)
     ridge, hint = data.spread**-2, math.exp(min(prior.number[2] - prior.number[1], -1.0))
     score, left, weight, old, new, solved = MAX_SIGNALS + 1, MAX_SIGNALS + 2, -4, -3, -2, -1
     n_old = 0
@@ -79,7 +79,19 @@ def refit(
     before = log_prior(data, prior, chain)
     for j in range(n):
         work[score, j] = chain.scores[trait, j]
-        work[left, j] = own * ld[j, j] - lost[which, j, j] + ridge
+        work[left, j] = ridge
+    for row in range(n_old):
+        for j in range(n):
+            work[row, j] = 0.0
+    for term in range(len(data.weights)):
+        own = data.weights[term, trait, trait]
+        if own != 0:
+            for j in range(n):
+                work[left, j] += own * data.diagonals[term, j]
+            for row in range(n_old):
+                site = sites[row]
+                for j in range(n):
+                    work[row, j] += own * data.matrices[term, site, j]
     for row in range(n_old):
         site = sites[row]
         work[old, row] = value = effects[site, trait]
@@ -87,7 +99,6 @@ def refit(
         effects[site, trait] = 0.0
         relist(chain, site)
         for j in range(n):
-            work[row, j] = own * ld[site, j] - lost[which, site, j]
             work[score, j] += value * work[row, j]
     # A Cholesky factor of the kept effects' precision, extended to every variant.
     for row in range(size):
@@ -201,20 +212,20 @@ def relocate(
         alone += prior.number[active[0] + 1] - prior.number[active[0]]
     else:
         alone += IMPOSSIBLE
-    square, bits = 0.0, 0
+    bits = 0
     for j in range(n):
         work[0, j] = work[1, j] = 0.0
     for trait in range(n_traits):
-        value, which = pieces[0, trait], data.lost_in[trait]
+        value = pieces[0, trait]
         if value != 0:
             bits += 1 << trait
-            for other in range(n_traits):
-                square += value * data.precision[trait, other] * pieces[0, other]
             for j in range(n):
                 work[0, j] += value * chain.scores[trait, j]
-            if which:
-                for j in range(n):
-                    work[1, j] += 0.5 * value**2 * data.lost[which, j, j]
+    for term in range(len(data.weights)):
+        cost = 0.5 * square(data, term, pieces)
+        if cost != 0:
+            for j in range(n):
+                work[1, j] -= cost * data.diagonals[term, j]
     for j in range(n):
         work[0, j], work[1, j] = work[1, j] + work[0, j], work[1, j] - work[0, j]
     shared, closest = divmod(layout_of(data.links, active, chain.traits), WITH_SHARED)
@@ -274,14 +285,15 @@ def create_or_remove(
         pieces[0, trait] = effects[site, trait]
     for trait in range(n_traits):
         pieces[1, trait] = chain.scores[trait, site]
-        pieces[1, trait] -= data.lost[data.lost_in[trait], site, site] * pieces[0, trait]
-        for other in range(n_traits):
-            pieces[1, trait] += data.precision[trait, other] * pieces[0, other]
+        for term in range(0 if is_new else len(data.weights)):
+            for other in range(n_traits):
+                weight = data.weights[term, trait, other] * data.diagonals[term, site]
+                pieces[1, trait] += weight * pieces[0, other]
     gain = -math.log(data.births[site] * (active[0] + is_new))
     for trait in range(n_traits):
-        centre, variance = 0.0, data.noise[trait, trait]
+        centre, variance = 0.0, data.noise[trait, trait] / data.diagonals[0, site]
         for other in range(n_traits):
-            centre += data.noise[trait, other] * pieces[1, other]
+            centre += data.noise[trait, other] * pieces[1, other] / data.diagonals[0, site]
         chance = 0.01 + 0.98 / (1 + math.exp(3 - 0.5 * centre**2 / variance))
         if is_new and rng.random() < chance:
             pieces[0, trait] = centre + math.sqrt(variance) * rng.standard_normal()
@@ -290,13 +302,11 @@ def create_or_remove(
         else:
             gain += 0.5 * (pieces[0, trait] - centre) ** 2 / variance
             gain -= math.log(chance / math.sqrt(2 * math.pi * variance))
+    for term in range(len(data.weights)):
+        gain -= 0.5 * square(data, term, pieces) * data.diagonals[term, site]
     for trait in range(n_traits):
         value = pieces[0, trait]
-        gain += value * (
-            pieces[1, trait] + 0.5 * value * data.lost[data.lost_in[trait], site, site]
-        )
-        for other in range(n_traits):
-            gain -= 0.5 * value * data.precision[trait, other] * pieces[0, other]
+        gain += value * pieces[1, trait]
         for slot in range(1, active[0] + 1):
             if is_new and value != 0 and data.per_trait == 1 and effects[active[slot], trait] != 0:
                 return

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bmix_core.common import Floats, Ints
+from bmix_core.common import Floats, Ints, Singles
 from bmix_core.model.fine_mapping import SetAside
 from bmix_core.model.joint.signals.layouts import link_classes, share_linked
+from bmix_core.model.joint.signals.polygenic import Background, Carriers
 from bmix_core.model.joint.signals.prior import MAX_SIGNALS
 from bmix_core.model.joint.signals.repair import contradictions, impute
 from bmix_core.model.joint.signals.state import Statistics
@@ -23,6 +24,7 @@ OUTLYING = "its size contradicts the LD"
 _FULL_SAMPLE = 0.97
 _SMALLEST_SAMPLE = 0.05
 _MOST_CONTRADICTED = 0.1
+_LARGEST_RESIDUAL = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +36,26 @@ class Region:
     statistics: Statistics
     n_leads: int
     p_linked: Floats
+    ld: Singles | None = None
+    set_aside: tuple[SetAside, ...] = ()
     log_null_bonus: float = 0.0
     one_signal: str | None = None
     """Why each trait is allowed only one signal, if so."""
-    set_aside: tuple[SetAside, ...] = ()
 
 
-def prepare(rows: Ints, z: Floats, n: Floats | None, noise: Floats, ld: Ld | None) -> Region:
-    """`z` and `n` are (variants, traits), NaN where missing, and `ld` is for the same variants."""
+def prepare(
+    rows: Ints,
+    z: Floats,
+    n: Floats | None,
+    errors_only: Floats,
+    ld: Ld | None,
+    background: Background | None = None,
+) -> Region:
+    """`z` and `n` are (variants, traits), NaN where missing, and `ld` is for the same variants.
+
+    `errors_only` is the covariance of a z-score's noise, without the `background`.
+    """
+    noise = errors_only if background is None else errors_only + background.typical
     if ld is None:
         return _without_ld(rows, z, noise, NO_LD)
     share = _sample_shares(n, z.shape)
@@ -80,16 +94,29 @@ def prepare(rows: Ints, z: Floats, n: Floats | None, noise: Floats, ld: Ld | Non
         pairs = zip(chosen[known[is_bad]].tolist(), is_reversed[is_bad], strict=True)
         set_aside += [SetAside(row, trait, REVERSED if flip else OUTLYING) for row, flip in pairs]
 
-    errors = {}
-    for trait in np.flatnonzero((np.isnan(full) | (shortfall > 0)).any(axis=0)).tolist():
-        full[:, trait], errors[trait] = impute(full[:, trait], matrix, shortfall[:, trait])
-    fit = stepwise(full, MatrixLd(matrix.astype(np.float32), ld.size), noise)
+    carriers = None
+    if background is not None and background.per_variant.any():
+        # These were not checked against the LD, so no residual may be large.
+        bound = _LARGEST_RESIDUAL * np.sqrt(variances)
+        tidy = rough.columns.T @ rough.effects + rough.residuals.clip(-bound, bound)
+        n_known = np.count_nonzero(~np.isnan(z[present]), axis=1)
+        carriers = Carriers.choose(tidy, n_known, ld, kept, background.per_variant)
+        noise = errors_only + carriers.added_noise(ld.size)
+    complete, errors = _imputed(full, matrix, shortfall)
+    singles = matrix.astype(np.float32)
+    fit = stepwise(complete, MatrixLd(singles, ld.size), noise)
     if len(fit.leads) == MAX_LEADS:
         return _without_ld(rows, z, np.diag(expected), TOO_COMPLEX)
-    statistics = _statistics(full, matrix, matrix, fit.noise, errors)
+    if carriers is None:
+        noise, weights, matrices = fit.noise, np.linalg.inv(fit.noise)[None], matrix[None]
+    else:
+        noise = fit.noise - noise + errors_only
+        full, weights, matrices = carriers.removed(full, matrix, noise)
+        complete, errors = _imputed(full, matrices[0], shortfall)
+    statistics = _statistics(complete, noise, weights, matrices, matrix, errors)
     p_linked = share_linked(rough.columns if len(rough.leads) else matrix)
     return Region(
-        chosen, len(rows), statistics, len(fit.leads), p_linked, set_aside=tuple(set_aside)
+        chosen, len(rows), statistics, len(fit.leads), p_linked, singles, tuple(set_aside)
     )
 
 
@@ -115,11 +142,12 @@ def _without_ld(rows: Ints, z: Floats, noise: Floats, reason: str) -> Region:
     bonus = max(0, top @ (top / variances - np.linalg.solve(noise, top)) / 2)
     scaled = z / np.sqrt(variances)
     guess = _apparent_ld(scaled[kept], scaled[kept])
-    statistics = _statistics(z[kept], np.eye(len(kept)), guess, np.diag(variances), {})
+    terms = np.diag(1 / variances)[None], np.eye(len(kept))[None]
+    statistics = _statistics(z[kept], np.diag(variances), *terms, guess, {})
     p_linked = share_linked(_apparent_ld(scaled[np.abs(z).argmax(axis=0)], scaled))
     n_leads = 1 + int((np.array(each).max(axis=1) > 5).sum()) // 2
     one_each = statistics._replace(per_trait=1)
-    return Region(rows[kept], len(rows), one_each, n_leads, p_linked, bonus, reason)
+    return Region(rows[kept], len(rows), one_each, n_leads, p_linked, None, (), bonus, reason)
 
 
 def _apparent_ld(first: Floats, second: Floats) -> Floats:
@@ -128,26 +156,37 @@ def _apparent_ld(first: Floats, second: Floats) -> Floats:
     return first @ second.T / np.maximum(larger, 1e-9)
 
 
+def _imputed(z: Floats, ld: Floats, shortfall: Floats) -> tuple[Floats, dict[int, Floats]]:
+    """Complete z-scores, and the covariance of their errors for each trait that has any."""
+    z, errors = z.copy(), {}
+    for trait in np.flatnonzero((np.isnan(z) | (shortfall > 0)).any(axis=0)).tolist():
+        z[:, trait], errors[trait] = impute(z[:, trait], ld, shortfall[:, trait])
+    return z, errors
+
+
 def _statistics(
-    z: Floats, ld: Floats, linked: Floats, noise: Floats, errors: dict[int, Floats]
+    z: Floats,
+    noise: Floats,
+    weights: Floats,
+    matrices: Floats,
+    linked: Floats,
+    errors: dict[int, Floats],
 ) -> Statistics:
-    precision = np.linalg.inv(noise).astype(float)
+    """The `weights` sum to the noise's precision. What imputing lacks becomes further terms."""
+    precision = weights.sum(axis=0)
     # The most that each trait's precision can lose while the whole stays positive definite.
     scale = np.sqrt(precision.diagonal())
     spare = np.linalg.eigvalsh(precision / np.outer(scale, scale))[0] * scale**2
-    lost = np.zeros((1 + len(errors), *ld.shape), np.float32)
-    lost_in = np.zeros(len(noise), np.int64)
-    for place, (trait, error) in enumerate(errors.items(), 1):
-        lost[place], lost_in[trait] = spare[trait] * error, place
+    lost = [np.diag(-spare * (np.arange(len(noise)) == trait)) for trait in errors]
+    terms = np.array([*matrices, *errors.values()], np.float32)
     births = 1 + np.minimum(evidence(z, noise.diagonal()), 6) ** 2
     return Statistics(
         np.ascontiguousarray(precision @ z.T),
-        ld.astype(np.float32),
+        np.array([*weights, *lost]),
+        terms,
+        np.ascontiguousarray(terms.diagonal(axis1=1, axis2=2), float),
         link_classes(linked),
-        precision,
         np.ascontiguousarray(noise),
-        lost,
-        lost_in,
         MAX_SIGNALS,
         max(5.0, float(np.abs(z).max()) / 2),
         births / births.sum(),

@@ -18,19 +18,19 @@ IMPOSSIBLE = -1e9
 class Statistics(NamedTuple):
     """Sufficient statistics: the log likelihood of effects b is `b·cross - b·Q·b / 2`.
 
-    Between trait t at variant i and trait s at j, Q is `precision[t, s] * ld[i, j]`, less
-    `lost[lost_in[t], i, j]` if s is t: the information that missing results would have held.
+    Between trait t at variant i and trait s at j, Q sums `weights[k, t, s] * matrices[k, i, j]`.
+    At its simplest there is one term: the noise's precision and the LD.
     """
 
     cross: Floats
     """(traits, variants)"""
-    ld: Singles
+    weights: Floats
+    matrices: Singles
+    diagonals: Floats
+    """Of the `matrices`."""
     links: NDArray[np.uint8]
     """Each pair's class, from `layouts.link_classes`."""
-    precision: Floats
     noise: Floats
-    lost: Singles
-    lost_in: Ints
     per_trait: int
     """The most signals that may affect one trait."""
     spread: float
@@ -72,15 +72,23 @@ def relist(chain: Chain, variant: int) -> None:
 @lean_kernel
 def shift_scores(data: Statistics, scores: Floats, variant: int, trait: int, change: float) -> None:
     """Allow for a change in one effect."""
-    ld, lost, which = data.ld, data.lost, data.lost_in[trait]
-    for other in range(len(scores)):
-        step = change * data.precision[other, trait]
-        if step != 0:
-            for place in range(len(ld)):
-                scores[other, place] -= step * ld[variant, place]
-    if which:
-        for place in range(len(ld)):
-            scores[trait, place] += change * lost[which, variant, place]
+    for term in range(len(data.weights)):
+        for other in range(len(scores)):
+            step = change * data.weights[term, other, trait]
+            if step != 0:
+                for place in range(scores.shape[1]):
+                    scores[other, place] -= step * data.matrices[term, variant, place]
+
+
+@lean_kernel
+def square(data: Statistics, term: int, pieces: Floats) -> float:
+    """The first row of `pieces`, squared under one term's weights."""
+    total = 0.0
+    for trait in range(pieces.shape[1]):
+        if pieces[0, trait] != 0:
+            for other in range(pieces.shape[1]):
+                total += pieces[0, trait] * data.weights[term, trait, other] * pieces[0, other]
+    return total
 
 
 @lean_kernel
