@@ -73,17 +73,25 @@ def fit_regions(
             > _LEARNING_BYTES
         ):
             del ready[max(ready, key=lambda index: ready[index].statistics.matrices.nbytes)]
-    prior = learn_prior(list(ready.values()), len(study.z) * len(ready) / len(regions), progress)
+    n_variants = len(study.z) * len(ready) / len(regions)
+    prior, others = learn_prior(list(ready.values()), n_variants, progress)
+    own = dict(zip(ready, others, strict=True))
     tolerance = float(np.clip(_TOLERANCE_OF_ONE * np.sqrt(len(regions)), *_TOLERANCES))
+
+    def task(index: int) -> tuple[Region, SignalPrior, float]:
+        region = ready.pop(index, None) or study.region(regions[index])
+        return region, own.get(index, prior), tolerance
+
     answers: list[Answer] = []
     for batch in blocks(len(regions), _BATCH):
         progress("Fine-mapping regions", batch.start / len(regions))
-        prepared = parallel_map(
-            lambda index: ready.pop(index, None) or study.region(regions[index]),
-            range(batch.start, batch.stop),
-        )
-        answers += mapper(partial(work, prior=prior, tolerance=tolerance), prepared)  # type: ignore[call-arg]
+        tasks = parallel_map(task, range(batch.start, batch.stop))
+        answers += mapper(partial(_apply, work), tasks)
     return answers, prior
+
+
+def _apply(work: Callable[..., Answer], arguments: tuple[Region, SignalPrior, float]) -> Answer:
+    return work(*arguments)
 
 
 def map_region(region: Region, prior: SignalPrior, tolerance: float) -> FineMapping:

@@ -17,11 +17,14 @@ LINK_R2 = (0.15, 0.8)
 """From these on, two variants are loosely and tightly linked."""
 MOST_SIGNALS = 4
 """Regions with more signals than this are weighted like those with this many."""
+MOST_COUNTED = 10
+"""The chances of layouts are worked out for up to this many."""
+WEIGHTED_AS = np.minimum(np.arange(MOST_COUNTED + 1), MOST_SIGNALS)
 
 DEFAULT_WEIGHTS = np.tile([1.0, 1.0, 5.0, 2.0], (MOST_SIGNALS + 1, 2))
-_MOST_PAIRS = MOST_SIGNALS * (MOST_SIGNALS - 1) // 2
-_SIMULATED = 2000
-_DEFAULT_WORTH = 0.7  # regions
+_MOST_PAIRS = MOST_COUNTED * (MOST_COUNTED - 1) // 2
+_SIMULATED = 1000
+_DEFAULT_WORTH = 1.5  # regions
 
 
 def link_classes(r: np.ndarray) -> NDArray[np.uint8]:
@@ -36,15 +39,15 @@ def share_linked(r: np.ndarray) -> Floats:
 def rival_counts(breadth: Floats, affinity: Floats) -> Floats:
     """For independent signals, the chance of (signals, any shared, pairs of rivals)."""
     rng, n_traits = np.random.default_rng(0), len(breadth)
-    shape = (_SIMULATED, MOST_SIGNALS)
+    shape = (_SIMULATED, MOST_COUNTED)
     lead, n_others = np.divmod(rng.choice(breadth.size, shape, p=breadth.ravel()), n_traits)
     order = rng.exponential(size=(*shape, n_traits)) / affinity[lead]
     np.put_along_axis(order, lead[:, :, None], -1, axis=2)
     traits = (order.argsort().argsort() <= n_others[:, :, None]) @ (1 << np.arange(n_traits))
     are_rivals = np.tril(traits[:, :, None] & traits[:, None, :] == 0)
     n_pairs, any_shared = are_rivals.sum(axis=2).cumsum(axis=1), n_others.cumsum(axis=1) > 0
-    counts = np.full((MOST_SIGNALS + 1, 2, _MOST_PAIRS + 1), 1e-9)
-    np.add.at(counts, (np.arange(1, MOST_SIGNALS + 1), any_shared.astype(int), n_pairs), 1)
+    counts = np.full((MOST_COUNTED + 1, 2, _MOST_PAIRS + 1), 1e-9)
+    np.add.at(counts, (np.arange(1, MOST_COUNTED + 1), any_shared.astype(int), n_pairs), 1)
     return counts / _SIMULATED
 
 
@@ -53,7 +56,7 @@ def chances(rivals: Floats, p_linked: Floats, one_per_trait: Bools) -> Floats:
 
     With one signal per trait all are rivals, and the chances sum to less than 1.
     """
-    n_pairs, k = np.arange(_MOST_PAIRS + 1), np.arange(MOST_SIGNALS + 1)[:, None, None]
+    n_pairs, k = np.arange(_MOST_PAIRS + 1), np.arange(MOST_COUNTED + 1)[:, None, None]
     links = np.diff((1 - p_linked[:, None]) ** n_pairs[:, None], prepend=0, append=1)
     links = np.pad(links, ((0, 0), (0, 0), (1, 0)))
     links[:, 0] = np.arange(WITH_SHARED) == NO_RIVALS
@@ -62,13 +65,21 @@ def chances(rivals: Floats, p_linked: Floats, one_per_trait: Bools) -> Floats:
     return (either @ links[:, None]).reshape(len(links), -1, N_LAYOUTS)
 
 
-def next_weights(weights: Floats, n_seen: Floats, chance: Floats) -> Floats:
-    """One EM step, from (regions, signals, layouts) of expected counts and of `chances`."""
-    n_regions = n_seen.sum(axis=2, keepdims=True)
-    exposure = (n_regions * chance / (chance * weights).sum(axis=2, keepdims=True)).sum(axis=0)
+def evidence(weights: Floats, n_seen: Floats, chance: Floats) -> Floats:
+    """How often each layout was seen, and would have been at a weight of 1.
+
+    `n_seen` and `chance` are (regions, signals, layouts), and the answer is two like `weights`.
+    """
+    shares = chance / np.vecdot(chance, weights[WEIGHTED_AS])[:, :, None]
+    both = np.array([n_seen, n_seen.sum(axis=2, keepdims=True) * shares]).sum(axis=1)
+    return np.add.reduceat(both, np.arange(MOST_SIGNALS + 1), axis=1)
+
+
+def weights_from(n_seen: Floats, exposure: Floats) -> Floats:
+    """One EM step, from the `evidence`."""
 
     def estimate(default: Floats) -> Floats:
-        return (n_seen.sum(axis=0) + _DEFAULT_WORTH) / (exposure + _DEFAULT_WORTH / default)
+        return (n_seen + _DEFAULT_WORTH) / (exposure + _DEFAULT_WORTH / default)
 
     # Tight rivals are hard to see, so their weight leans on that of the loose ones.
     default, first = DEFAULT_WEIGHTS.copy(), estimate(DEFAULT_WEIGHTS)

@@ -1,14 +1,14 @@
 """Learning the prior of signals from many regions, by stochastic EM."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bmix_core.common import Floats, Progress
 from bmix_core.model.joint.draws import Draws
-from bmix_core.model.joint.signals.layouts import MOST_SIGNALS, N_LAYOUTS, next_weights
-from bmix_core.model.joint.signals.prior import SignalPrior, Tables, Tally
+from bmix_core.model.joint.signals import layouts
+from bmix_core.model.joint.signals.prior import SignalPrior, Tally
 from bmix_core.model.joint.signals.region import Region
 from bmix_core.model.joint.signals.sampler import Walk, region_tables
 from bmix_core.parallel import blocks, parallel_map
@@ -17,10 +17,25 @@ FEWEST_REGIONS = 5
 _ROUNDS = 24
 _AVERAGED = 8
 _DRAWS_PER_ROUND = 2500
+_FOLDS = 16
 
 
-def learn_prior(regions: Sequence[Region], n_variants: float, progress: Progress) -> SignalPrior:
-    """`n_variants` counts the genome that these regions were found in. Too few give the default."""
+class _Seen(NamedTuple):
+    """What one round showed in one fold of the regions."""
+
+    signals: Tally
+    layouts: Floats
+    p_signal: Floats
+
+
+def learn_prior(
+    regions: Sequence[Region], n_variants: float, progress: Progress
+) -> tuple[SignalPrior, list[SignalPrior]]:
+    """The prior, and for each of these regions the prior that the others give.
+
+    A region judged by a prior that it helped to shape would vouch for itself. `n_variants` counts
+    the genome that the regions were found in. Too few of them give the default.
+    """
     sizes = np.array([region.n_variants for region in regions])
 
     def rate(p_signal: Floats) -> float:
@@ -29,37 +44,47 @@ def learn_prior(regions: Sequence[Region], n_variants: float, progress: Progress
     n_traits = len(regions[0].statistics.noise)
     prior = SignalPrior.default(n_traits, rate(np.full(len(regions), 0.5)))
     if len(regions) < FEWEST_REGIONS:
-        return prior
+        return prior, [prior] * len(regions)
     walks = [Walk.start(region) for region in regions]
+    folds = blocks(len(walks), -(-len(walks) // _FOLDS))
     n_draws = int(np.clip(_DRAWS_PER_ROUND // len(regions), 12, 200))
+    rounds: list[list[_Seen]] = []
     for number in range(_ROUNDS):
         progress("Learning what signals are like", number / _ROUNDS)
-        tables, chances = region_tables(prior, regions)
-        draws, trace = _advance(list(zip(walks, tables, strict=True)), n_draws)
+        latest = _round(walks, folds, prior, n_draws)
         if number == 0:  # the chains start empty
             continue
-        step = 1 / max(1, number - (_ROUNDS - _AVERAGED) + 1)
-        n_signals = trace[:, :, 0].astype(int)
-        n_seen = np.zeros((len(regions), MOST_SIGNALS + 1, N_LAYOUTS))
-        cells = np.minimum(n_signals, MOST_SIGNALS), trace[:, :, 1].astype(int)
-        np.add.at(n_seen, (np.arange(len(regions))[:, None], *cells), 1 / n_draws)
-        layout = next_weights(prior.layout, n_seen, chances)
-        prior = replace(
-            prior,
-            seen=prior.seen.toward(Tally.of(draws, 1 / n_draws), step),
-            rate=prior.rate + step * (rate((n_signals > 0).mean(axis=1)) - prior.rate),
-            layout=prior.layout + step * (layout - prior.layout),
+        rounds = [*rounds, latest] if number > _ROUNDS - _AVERAGED else [latest]
+        p_signal = np.mean([np.hstack([seen.p_signal for seen in one]) for one in rounds], axis=0)
+        prior = _prior(rounds, rate(p_signal))
+    others = []
+    for index, fold in enumerate(folds):
+        rest = [one[:index] + one[index + 1 :] for one in rounds]
+        others += [_prior(rest, prior.rate)] * len(walks[fold])
+    return prior, others
+
+
+def _round(walks: list[Walk], folds: list[slice], prior: SignalPrior, n_draws: int) -> list[_Seen]:
+    tables, chances = region_tables(prior, [walk.region for walk in walks])
+
+    def advance(fold: slice) -> _Seen:
+        pairs = zip(walks[fold], tables[fold], strict=True)
+        draws, traces = zip(*(walk.advance(own, n_draws) for walk, own in pairs), strict=True)
+        n_signals, layout = np.array(traces)[:, :, :2].astype(int).transpose(2, 0, 1)
+        n_seen = np.zeros(chances[fold].shape)
+        cells = np.minimum(n_signals, layouts.MOST_COUNTED), layout
+        np.add.at(n_seen, (np.arange(len(n_seen))[:, None], *cells), 1 / n_draws)
+        return _Seen(
+            Tally.of(Draws.join(draws), 1 / n_draws),
+            layouts.evidence(prior.layout, n_seen, chances[fold]),
+            (n_signals > 0).mean(axis=1),
         )
-    return prior
+
+    return parallel_map(advance, folds)
 
 
-def _advance(walks: list[tuple[Walk, Tables]], n_draws: int) -> tuple[Draws, Floats]:
-    def advance(rows: slice) -> list[tuple[Draws, Floats]]:
-        return [walk.advance(tables, n_draws) for walk, tables in walks[rows]]
-
-    runs = [
-        run
-        for part in parallel_map(advance, blocks(len(walks), 1 + len(walks) // 16))
-        for run in part
-    ]
-    return Draws.join([draws for draws, _ in runs]), np.array([trace for _, trace in runs])
+def _prior(rounds: list[list[_Seen]], rate: float) -> SignalPrior:
+    seen, weight = [fold for one in rounds for fold in one], 1 / len(rounds)
+    evidence = weight * np.sum([fold.layouts for fold in seen], axis=0)
+    signals = Tally.total([fold.signals for fold in seen], weight)
+    return SignalPrior(signals, rate, layouts.weights_from(*evidence))

@@ -4,6 +4,7 @@ A signal is one causal variant. Its largest effect, in standard errors, is on it
 Effects have a floor: were tiny ones allowed, the data could not say how often there is none.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from bmix_core.model.joint.draws import Draws
 from bmix_core.model.joint.signals import layouts
 
 MAX_SIGNALS = 30
-FLOOR = 1.5
+FLOOR = 2.0
 SIZES = np.array([3, 3.5, 4, 4.5, 5.2, 6, 7, 8.5, 10, 12.5, 16, 22, 32, 50, 100, 300, 1e3, 1e5])
 RATIO_BINS = 6
 DEFAULT_SHARED = 0.2
@@ -72,9 +73,10 @@ class Tally:
             table((RATIO_BINS,), ratio * RATIO_BINS),
         )
 
-    def toward(self, other: "Tally", step: float) -> "Tally":
-        pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
-        return Tally(*(old + step * (new - old) for old, new in pairs))
+    @staticmethod
+    def total(tallies: Sequence["Tally"], weight: float = 1.0) -> "Tally":
+        parts = ([getattr(one, f.name) for one in tallies] for f in fields(Tally))
+        return Tally(*(weight * np.sum(part, axis=0) for part in parts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +131,8 @@ class SignalPrior:
         odds = np.minimum(self.rate * sizes, _LARGEST_ODDS)
         number = np.log(odds * _shares(self.seen.count[1:] + 4 * 0.5**k))
         number += np.cumsum(np.log(k / sizes), axis=1)
-        number -= np.log(np.vecdot(chances, self.layout))[:, np.minimum(k, layouts.MOST_SIGNALS)]
+        totals = np.vecdot(chances, self.layout[layouts.WEIGHTED_AS])
+        number -= np.log(totals)[:, np.minimum(k, layouts.MOST_COUNTED)]
         rest = np.log(self.layout), *self._per_signal
         return [Tables(row, *rest) for row in np.pad(number, ((0, 0), (1, 0)))]
 
