@@ -23,6 +23,7 @@ SCENARIOS = {
     "overlap": replace(_PLAIN, null_correlation=0.4),
     "untidy": replace(_PLAIN, half_sample=0.15, absent=0.05, flipped=0.003),
     "small panel": replace(_PLAIN, panel_size=200),
+    "other ancestry": replace(_PLAIN, panel_founders=80),
     "polygenic": replace(
         _PLAIN, unbroken=True, heritability=(0.015, 0.03), genetic_correlation=0.5
     ),

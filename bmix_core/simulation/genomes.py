@@ -40,6 +40,8 @@ class GenomeSettings:
     sample_sizes: tuple[int, ...] = (200_000, 80_000)
     """Repeated if there are more traits."""
     panel_size: int = 500
+    panel_founders: int | None = None
+    """With so few founders, the panel's LD has drifted like that of another ancestry."""
     null_correlation: float = 0.0
     half_sample: float = 0.0
     """The share of each trait's variants that only half of its sample has."""
@@ -105,7 +107,8 @@ def simulate_genome(source: PlinkGenotypes, settings: GenomeSettings) -> Genome:
         extra.append(_z_scores(units[rows], 0 * causes, noise_root, settings.unbroken, rng))
     is_half = rng.random(n.shape) < settings.half_sample
     z = np.where(is_half, (np.vstack(full) + np.vstack(extra)) / np.sqrt(2), np.vstack(full))
-    panel = np.vstack([_mosaics(counts[rows], settings.panel_size, rng) for rows in stretches])
+    founders = counts[:, : settings.panel_founders]
+    panel = np.vstack([_mosaics(founders[rows], settings.panel_size, rng) for rows in stretches])
 
     def strike(share: float) -> Bools:
         """(variants, traits and then the panel)"""

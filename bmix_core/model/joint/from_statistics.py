@@ -12,7 +12,7 @@ from bmix_core.model.data.sites import Sites, along_genome
 from bmix_core.model.fine_mapping import FineMapping
 from bmix_core.model.joint.signals.polygenic import Background
 from bmix_core.model.ld.clumping import DEFAULT_DISTANCE, linked_regions
-from bmix_core.model.ld.correlations import Ld
+from bmix_core.model.ld.correlations import Ld, with_size
 from bmix_core.model.ld.regions import find_regions, strengths
 from bmix_core.model.ld.scores import typical_score
 from bmix_core.parallel import parallel_map, serial_blas
@@ -56,7 +56,8 @@ def fit_signals(
         return None
     z = z if not np.isinf(z).any() else np.where(np.isinf(z), np.nan, z)
     progress("Finding regions", 0.0)
-    strength = strengths(z, noise if background is None else noise + background)
+    typical = noise if background is None else noise + background
+    strength = strengths(z, typical)
     if sites is None:
         regions = [np.arange(len(z))] if strength.any() else []
     else:
@@ -69,12 +70,21 @@ def fit_signals(
 
     # Imported here because it loads Numba.
     from bmix_core.model.joint.signals.genome import Study, fit_regions, map_region
+    from bmix_core.model.joint.signals.mismatch import effective_size
 
-    study = Study(z, n, noise, ld, noise_of, _spread_over_variants(background, sites, ld))
+    spread, notes = _spread_over_variants(background, sites, ld), []
+    if ld is not None and (size := effective_size(z, n, typical, ld, regions)) < ld.size:
+        notes.append(
+            f"The statistics agree with the LD of these {ld.size:,.0f} people only as well as with "
+            f"that of {size:,.0f} of their own ancestry, so it was trusted no further. A closer "
+            "panel would find more."
+        )
+        ld = with_size(ld, size)
+    study = Study(z, n, noise, ld, noise_of, spread)
     parts, prior = fit_regions(study, regions, map_region, progress=progress, mapper=mapper)
     found = replace(FineMapping.join(parts), prior=prior.to_dict())
     n_unsettled = sum(part.error > _NOTABLE_ERROR for part in parts)
-    return replace(found, notes=tuple(_notes(found, ld, z.shape[1], n_unsettled)))
+    return replace(found, notes=(*_notes(found, ld, z.shape[1], n_unsettled), *notes))
 
 
 def _spread_over_variants(
@@ -85,7 +95,6 @@ def _spread_over_variants(
     if sites is None or ld is None or typical.max() < _NEGLIGIBLE_BACKGROUND:
         return Background(typical, 0 * typical)
     score = typical_score(ld, *along_genome(sites.chrom, sites.pos, ld.available))
-
     return Background(typical, typical / score)
 
 

@@ -1,7 +1,7 @@
 """The one form in which LD reaches the statistics: signed correlations between a study's rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -82,6 +82,11 @@ class MatrixLd:
 
     def take(self, rows: Ints) -> "MatrixLd":
         return MatrixLd(self.correlations(rows), self.size)
+
+
+def with_size(ld: Ld, size: float) -> Ld:
+    """The same correlations, trusted as if they came from so many individuals."""
+    return replace(ld, size=size)  # type: ignore[type-var]
 
 
 def to_units(counts: Counts) -> Singles:

@@ -83,7 +83,9 @@ def test_the_prior_on_the_number_of_signals_sums_to_its_odds():
 def test_counting_draws_from_a_prior_recovers_it(rng):
     truth, n = small_effects_prior(), 20_000
     effects = draw_signals(truth, n, rng).astype(np.float32)
-    learned = replace(truth, seen=Tally.of(Draws(n, np.arange(n), np.zeros(n, int), effects), 1))
+    learned = replace(
+        truth, seen=Tally.of(Draws(n, np.arange(n), np.zeros(n, int), effects), np.ones(n))
+    )
     for part in ("breadth", "sizes", "signs"):
         np.testing.assert_allclose(getattr(learned, part), getattr(truth, part), atol=0.02)
 

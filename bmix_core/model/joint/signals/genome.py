@@ -23,8 +23,9 @@ from bmix_core.parallel import blocks, parallel_map
 Answer = TypeVar("Answer")
 
 # These bound the memory: the regions that the prior is learned from, and those held at a time.
-_LEARNING_REGIONS = 400
-_LEARNING_BYTES = 2**29
+_LEARNING = 500  # of each kind
+_SUGGESTIVE_Z = 4.0
+_LEARNING_BYTES = 3 * 2**27
 _BATCH = 48
 # The Monte Carlo error that is aimed at: few regions leave time for a smaller one.
 _TOLERANCES = (0.008, 0.025)
@@ -62,19 +63,8 @@ def fit_regions(
     mapper: Mapper = parallel_map,
 ) -> tuple[list[Answer], SignalPrior]:
     """Learn the prior, then give each region, the prior and the sampler's tolerance to `work`."""
-    ready: dict[int, Region] = {}
-    chosen = sorted(np.random.default_rng(0).permutation(len(regions))[:_LEARNING_REGIONS].tolist())
-    for batch in blocks(len(chosen), _BATCH):
-        progress("Preparing regions", batch.start / len(chosen))
-        prepared = parallel_map(lambda index: study.region(regions[index]), chosen[batch])
-        ready |= zip(chosen[batch], prepared, strict=True)
-        while (
-            sum(2 * region.statistics.matrices.nbytes for region in ready.values())
-            > _LEARNING_BYTES
-        ):
-            del ready[max(ready, key=lambda index: ready[index].statistics.matrices.nbytes)]
-    n_variants = len(study.z) * len(ready) / len(regions)
-    prior, others = learn_prior(list(ready.values()), n_variants, progress)
+    ready, weights = _to_learn_from(study, regions, progress)
+    prior, others = learn_prior(list(ready.values()), weights, len(study.z), progress)
     own = dict(zip(ready, others, strict=True))
     tolerance = float(np.clip(_TOLERANCE_OF_ONE * np.sqrt(len(regions)), *_TOLERANCES))
 
@@ -88,6 +78,30 @@ def fit_regions(
         tasks = parallel_map(task, range(batch.start, batch.stop))
         answers += mapper(partial(_apply, work), tasks)
     return answers, prior
+
+
+def _to_learn_from(
+    study: Study, regions: Sequence[Ints], progress: Progress
+) -> tuple[dict[int, Region], Floats]:
+    """Some regions by their places, in order, and how many each stands for.
+
+    Those that can tell of sharing are favoured: among the genes of a QTL study they are few.
+    """
+    peaks = np.array([np.fmax.reduce(np.abs(study.z[rows])) for rows in regions])
+    kind = (np.count_nonzero(peaks > _SUGGESTIVE_Z, axis=1) >= 2).astype(int)
+    order = np.random.default_rng(0).permutation(len(regions))
+    is_chosen = np.where(kind[order], kind[order].cumsum(), (1 - kind[order]).cumsum()) <= _LEARNING
+    chosen, n_bytes = order[is_chosen].tolist(), 0
+    ready: dict[int, Region] = {}
+    for batch in blocks(len(chosen), _BATCH):
+        progress("Preparing regions", batch.start / len(chosen))
+        prepared = parallel_map(lambda index: study.region(regions[index]), chosen[batch])
+        ready |= zip(chosen[batch], prepared, strict=True)
+        n_bytes += sum(region.n_bytes for region in prepared)
+        if n_bytes > _LEARNING_BYTES:
+            break
+    own = kind[sorted(ready)]
+    return dict(sorted(ready.items())), np.bincount(kind)[own] / np.bincount(own)[own]
 
 
 def _apply(work: Callable[..., Answer], arguments: tuple[Region, SignalPrior, float]) -> Answer:

@@ -24,7 +24,7 @@ WEIGHTED_AS = np.minimum(np.arange(MOST_COUNTED + 1), MOST_SIGNALS)
 DEFAULT_WEIGHTS = np.tile([1.0, 1.0, 5.0, 2.0], (MOST_SIGNALS + 1, 2))
 _MOST_PAIRS = MOST_COUNTED * (MOST_COUNTED - 1) // 2
 _SIMULATED = 1000
-_DEFAULT_WORTH = 1.5  # regions
+_DEFAULT_WORTH = 2.5  # regions
 
 
 def link_classes(r: np.ndarray) -> NDArray[np.uint8]:

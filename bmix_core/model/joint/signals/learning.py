@@ -29,17 +29,18 @@ class _Seen(NamedTuple):
 
 
 def learn_prior(
-    regions: Sequence[Region], n_variants: float, progress: Progress
+    regions: Sequence[Region], weights: Floats, n_variants: float, progress: Progress
 ) -> tuple[SignalPrior, list[SignalPrior]]:
     """The prior, and for each of these regions the prior that the others give.
 
-    A region judged by a prior that it helped to shape would vouch for itself. `n_variants` counts
-    the genome that the regions were found in. Too few of them give the default.
+    A region judged by a prior that it helped to shape would vouch for itself. Each stands for
+    `weights` of the regions in a genome of `n_variants`. Too few of them give the default.
     """
     sizes = np.array([region.n_variants for region in regions])
 
     def rate(p_signal: Floats) -> float:
-        return (p_signal.sum() + 0.5) / (n_variants - p_signal @ sizes + 0.5 * sizes.mean())
+        quiet = max(n_variants - (weights * p_signal) @ sizes, 0)
+        return (weights @ p_signal + 0.5) / (quiet + 0.5 * sizes.mean())
 
     n_traits = len(regions[0].statistics.noise)
     prior = SignalPrior.default(n_traits, rate(np.full(len(regions), 0.5)))
@@ -51,7 +52,7 @@ def learn_prior(
     rounds: list[list[_Seen]] = []
     for number in range(_ROUNDS):
         progress("Learning what signals are like", number / _ROUNDS)
-        latest = _round(walks, folds, prior, n_draws)
+        latest = _round(walks, weights / weights.min(), folds, prior, n_draws)
         if number == 0:  # the chains start empty
             continue
         rounds = [*rounds, latest] if number > _ROUNDS - _AVERAGED else [latest]
@@ -64,18 +65,20 @@ def learn_prior(
     return prior, others
 
 
-def _round(walks: list[Walk], folds: list[slice], prior: SignalPrior, n_draws: int) -> list[_Seen]:
+def _round(
+    walks: list[Walk], weights: Floats, folds: list[slice], prior: SignalPrior, n_draws: int
+) -> list[_Seen]:
     tables, chances = region_tables(prior, [walk.region for walk in walks])
 
     def advance(fold: slice) -> _Seen:
         pairs = zip(walks[fold], tables[fold], strict=True)
         draws, traces = zip(*(walk.advance(own, n_draws) for walk, own in pairs), strict=True)
         n_signals, layout = np.array(traces)[:, :, :2].astype(int).transpose(2, 0, 1)
-        n_seen = np.zeros(chances[fold].shape)
+        n_seen, each = np.zeros(chances[fold].shape), weights[fold] / n_draws
         cells = np.minimum(n_signals, layouts.MOST_COUNTED), layout
-        np.add.at(n_seen, (np.arange(len(n_seen))[:, None], *cells), 1 / n_draws)
+        np.add.at(n_seen, (np.arange(len(n_seen))[:, None], *cells), each[:, None])
         return _Seen(
-            Tally.of(Draws.join(draws), 1 / n_draws),
+            Tally.of(Draws.join(draws), each.repeat(n_draws)),
             layouts.evidence(prior.layout, n_seen, chances[fold]),
             (n_signals > 0).mean(axis=1),
         )

@@ -51,7 +51,8 @@ class Tally:
     ratio: Floats
 
     @staticmethod
-    def of(draws: Draws, weight: float) -> "Tally":
+    def of(draws: Draws, weights: Floats) -> "Tally":
+        """`weights` has one for each draw."""
         effects, n_traits = draws.effects.astype(float), draws.effects.shape[1]
         entries, sizes = np.arange(len(effects)), np.abs(effects)
         lead = sizes.argmax(axis=1)
@@ -61,20 +62,23 @@ class Tally:
         opposed = effects[entry, trait] * effects[entry, lead[entry]] < 0
         ratio = (sizes[entry, trait] - FLOOR) / (largest[entry] - FLOOR)
 
-        def table(shape: tuple[int, ...], *indices: np.ndarray) -> Floats:
+        def table(draw: Ints, shape: tuple[int, ...], *indices: np.ndarray) -> Floats:
             flat = np.ravel_multi_index([i.astype(int) for i in indices], shape, mode="clip")
-            return weight * np.bincount(flat, minlength=np.prod(shape)).reshape(shape).astype(float)
+            return np.bincount(flat, weights[draw], np.prod(shape)).reshape(shape).astype(float)
 
+        n_signals = np.bincount(draws.draw, minlength=draws.n_draws)
         return Tally(
-            table((MAX_SIGNALS + 1,), np.bincount(draws.draw, minlength=draws.n_draws)),
-            table((n_traits, n_traits), lead, np.count_nonzero(sizes, axis=1)),
-            table((n_traits, len(SIZES) - 1), lead, np.searchsorted(SIZES, largest) - 1),
-            table((n_traits, n_traits, 2), lead[entry], trait, opposed),
-            table((RATIO_BINS,), ratio * RATIO_BINS),
+            table(np.arange(draws.n_draws), (MAX_SIGNALS + 1,), n_signals),
+            table(draws.draw, (n_traits, n_traits), lead, np.count_nonzero(sizes, axis=1)),
+            table(
+                draws.draw, (n_traits, len(SIZES) - 1), lead, np.searchsorted(SIZES, largest) - 1
+            ),
+            table(draws.draw[entry], (n_traits, n_traits, 2), lead[entry], trait, opposed),
+            table(draws.draw[entry], (RATIO_BINS,), ratio * RATIO_BINS),
         )
 
     @staticmethod
-    def total(tallies: Sequence["Tally"], weight: float = 1.0) -> "Tally":
+    def total(tallies: Sequence["Tally"], weight: float) -> "Tally":
         parts = ([getattr(one, f.name) for one in tallies] for f in fields(Tally))
         return Tally(*(weight * np.sum(part, axis=0) for part in parts))
 
@@ -93,7 +97,7 @@ class SignalPrior:
     def default(n_traits: int, rate: float) -> "SignalPrior":
         none = np.zeros(0, np.int64)
         nothing = Draws(0, none, none, np.zeros((0, n_traits), np.float32))
-        return SignalPrior(Tally.of(nothing, 0), rate, layouts.DEFAULT_WEIGHTS)
+        return SignalPrior(Tally.of(nothing, np.zeros(0)), rate, layouts.DEFAULT_WEIGHTS)
 
     @cached_property
     def breadth(self) -> Floats:
@@ -102,7 +106,8 @@ class SignalPrior:
         wide = 1 / np.arange(1, len(counts))
         default = np.append(1 - DEFAULT_SHARED, DEFAULT_SHARED * wide / wide.sum())
         pooled = _shares(counts.sum(axis=0) + 5 * _shares(default))
-        return _shares(counts.sum(axis=1) + 2)[:, None] * _shares(counts + 8 * pooled)
+        # A rare breadth has too few signals to say which traits lead it.
+        return pooled * _shares(counts.T + 20 * _shares(counts.sum(axis=1) + 2)).T
 
     @property
     def p_shared(self) -> float:
@@ -119,7 +124,7 @@ class SignalPrior:
     @cached_property
     def signs(self) -> Floats:
         """For each pair of traits, the probabilities that shared effects agree and are opposed."""
-        return _shares(self.seen.other + self.seen.other.swapaxes(0, 1) + 1.5)
+        return _shares(self.seen.other + self.seen.other.swapaxes(0, 1) + 2)
 
     def layout_chances(self, p_linked: Floats, one_per_trait: Bools) -> Floats:
         """`p_linked` is from `layouts.share_linked`, one row for each region."""
@@ -156,7 +161,7 @@ class SignalPrior:
             np.log(self.breadth / totals.reshape(len(affinity), -1)),
             np.log(self.sizes / np.diff(SIZES) / 2),
             np.log(affinity[:, :, None] * self.signs),
-            np.log(RATIO_BINS * _shares(self.seen.ratio + 2)),
+            np.log(RATIO_BINS * _shares(self.seen.ratio + 4)),
         )
 
     def to_dict(self) -> dict[str, Any]:

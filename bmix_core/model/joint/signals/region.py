@@ -42,6 +42,10 @@ class Region:
     one_signal: str | None = None
     """Why each trait is allowed only one signal, if so."""
 
+    @property
+    def n_bytes(self) -> int:
+        return self.statistics.matrices.nbytes + 5 * len(self.rows) ** 2
+
 
 def prepare(
     rows: Ints,
@@ -58,15 +62,13 @@ def prepare(
     noise = errors_only if background is None else errors_only + background.typical
     if ld is None:
         return _without_ld(rows, z, noise, NO_LD)
-    share = _sample_shares(n, z.shape)
-    if n is not None:  # a strong variant has shrunk its own standard error
-        z = z / np.sqrt(1 + z**2 / np.where(n > 0, n, np.inf))
+    full, shortfall = on_one_scale(z, n)
+    z = _against_whole_variance(z, n)
     strength, present = evidence(z, noise.diagonal()), np.flatnonzero(ld.available)
     if len(present) < 2 or strength.max() > 1.25 * strength[present].max() + 3:
         return _without_ld(rows, z, noise, LEAD_ABSENT)
     ld = ld if len(present) == len(rows) else ld.take(present)
-    full = np.where(share >= _SMALLEST_SAMPLE, z / np.sqrt(share), np.nan)[present]
-    shortfall = np.where(share < _FULL_SAMPLE, 1 / share - 1, 0)[present]
+    full, shortfall = full[present], shortfall[present]
 
     rough = stepwise(z[present], ld, noise)
     variances = rough.noise.diagonal()
@@ -108,7 +110,11 @@ def prepare(
     if len(fit.leads) == MAX_LEADS:
         return _without_ld(rows, z, np.diag(expected), TOO_COMPLEX)
     if carriers is None:
-        noise, weights, matrices = fit.noise, np.linalg.inv(fit.noise)[None], matrix[None]
+        noise, weights, matrices = (
+            fit.noise,
+            np.linalg.inv(fit.noise).astype(float)[None],
+            matrix[None],
+        )
     else:
         noise = fit.noise - noise + errors_only
         full, weights, matrices = carriers.removed(full, matrix, noise)
@@ -118,6 +124,19 @@ def prepare(
     return Region(
         chosen, len(rows), statistics, len(fit.leads), p_linked, singles, tuple(set_aside)
     )
+
+
+def on_one_scale(z: Floats, n: Floats | None) -> tuple[Floats, Floats]:
+    """The z-scores scaled up to the full sample, and the variance that this adds to each."""
+    share = _sample_shares(n, z.shape)
+    full = _against_whole_variance(z, n) / np.sqrt(share)
+    shortfall = np.where(share < _FULL_SAMPLE, 1 / share - 1, 0)
+    return np.where(share >= _SMALLEST_SAMPLE, full, np.nan), shortfall
+
+
+def _against_whole_variance(z: Floats, n: Floats | None) -> Floats:
+    """A strong variant has shrunk its own standard error."""
+    return z if n is None else z / np.sqrt(1 + z**2 / np.where(n > 0, n, np.inf))
 
 
 def _sample_shares(n: Floats | None, shape: tuple[int, ...]) -> Floats:

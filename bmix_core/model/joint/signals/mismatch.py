@@ -1,0 +1,62 @@
+"""How well a panel's LD suits the studies, which it may not if their ancestries differ.
+
+Taking out an effect b with a panel of n leaves errors of variance b²/n in its neighbours. The
+errors around the strongest signals therefore show how many people the panel is worth.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bmix_core.common import Floats, Ints
+from bmix_core.model.joint.signals.region import on_one_scale
+from bmix_core.model.joint.signals.stepwise import stepwise
+from bmix_core.model.ld.correlations import Ld
+from bmix_core.parallel import parallel_map
+
+_REGIONS = 60
+_WEAKEST_Z = 7.0
+_FEWEST_VARIANTS = 30
+_LEAST_UNEXPLAINED = 0.1
+_LARGEST_SQUARE = 16
+# Of one region's mean squared error, as a share of it: LD leaves about a dozen independent values.
+_RELATIVE_SD = 0.4
+
+
+def effective_size(
+    z: Floats, n: np.ndarray | None, noise: Floats, ld: Ld, regions: Sequence[Ints]
+) -> float:
+    """The panel's own size, unless the errors are clearly larger than that explains."""
+    peaks = np.array([np.nanmax(np.abs(z[rows])) for rows in regions])
+    strongest = np.argsort(-peaks, kind="stable")[: min(_REGIONS, (peaks > _WEAKEST_Z).sum())]
+
+    def measure(index: int) -> tuple[float, float] | None:
+        rows = regions[index]
+        return _excess(z[rows], None if n is None else n[rows], noise, ld.take(rows))
+
+    if np.isinf(ld.size) or not (found := list(filter(None, parallel_map(measure, strongest)))):
+        return ld.size
+    excess, sd = np.median(found, axis=0)
+    return float(1 / excess) if excess - 2.5 * sd / np.sqrt(len(found)) > 1 / ld.size else ld.size
+
+
+def _excess(z: Floats, n: Floats | None, noise: Floats, ld: Ld) -> tuple[float, float] | None:
+    """The errors' variance beyond the noise, per squared effect, and the SD of that estimate."""
+    present = np.flatnonzero(ld.available)
+    if len(present) < _FEWEST_VARIANTS:
+        return None
+    z, shortfall = (values[present] for values in on_one_scale(z, n))
+    fit = stepwise(z, ld.take(present), noise)
+    squares = (fit.noise - noise).diagonal() * ld.size
+    trait = int(squares.argmax())
+    usable = (fit.unexplained > _LEAST_UNEXPLAINED) & (shortfall[:, trait] == 0)
+    usable &= ~np.isnan(z[:, trait])
+    if usable.sum() < _FEWEST_VARIANTS or squares[trait] < _WEAKEST_Z**2:
+        return None
+    expected = fit.noise[trait, trait]
+    errors = fit.residuals[usable, trait] ** 2 / fit.unexplained[usable]
+    variance = np.minimum(errors, _LARGEST_SQUARE * expected).mean()
+    excess, sd = (
+        np.array([variance - noise[trait, trait], _RELATIVE_SD * expected]) / squares[trait]
+    )
+    return excess, sd
