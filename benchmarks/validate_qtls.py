@@ -38,9 +38,9 @@ def tissues(cohort, rng, folder, args):
 
 def coloc(cohort, rng, folder, args):
     """A match is true if the gene's causal variant is one of the GWAS trait's."""
-    expression, causal = qtl.simulated_expression(cohort, rng)
-    gwas, chosen = qtl.simulated_gwas(cohort, causal, rng, args.spacing)
-    pairs, is_shared = qtl.scan(cohort, expression[0]), np.isin(causal[:, 0], chosen)
+    cohort, pairs, gwas, is_shared = qtl.matching_study(
+        cohort, rng, folder, args.copies, args.spacing
+    )
     files = qtl.written(folder, gwas=gwas, lcl=pairs)
     yield "truth", is_shared, is_shared
     for title, ld in (("bmix, no panel", None), ("bmix, panel", cohort.prefix)):
@@ -48,16 +48,20 @@ def coloc(cohort, rng, folder, args):
         args.ranked[title] += zip(table["p_shared_gwas"].fill_null(0), is_shared, strict=True)
         yield title, qtl.called(table, "q_shared_gwas"), is_shared
     if args.rscript:
-        paths = folder / "pairs.tsv", folder / "coloc.tsv"
-        both = pairs.join(gwas.select("rsid", beta_gwas="beta", se_gwas="se"), on="rsid")
-        both.write_csv(paths[0], separator="\t", float_precision=6)
-        script = Path(__file__).with_name("coloc_genes.R")
-        subprocess.run([args.rscript, script, *paths], check=True)
-        found = dict(pl.read_csv(paths[1], separator="\t").rows())
+        found = coloc_abf(pairs, gwas, folder, args.rscript)
         p = np.array([found.get(gene, 0.0) for gene in cohort.genes])
         args.ranked["coloc.abf"] += zip(p, is_shared, strict=True)
         yield "coloc.abf, same rule", q_values(1 - p) <= FDR, is_shared
         yield "coloc.abf, H4 > 0.8", p > 0.8, is_shared
+
+
+def coloc_abf(pairs, gwas, folder, rscript) -> dict[str, float]:
+    """Each gene's PP.H4."""
+    paths = folder / "both.tsv", folder / "coloc.tsv"
+    both = pairs.join(gwas.select("rsid", beta_gwas="beta", se_gwas="se"), on="rsid")
+    both.write_csv(paths[0], separator="\t", float_precision=6)
+    subprocess.run([rscript, Path(__file__).with_name("coloc_genes.R"), *paths], check=True)
+    return dict(pl.read_csv(paths[1], separator="\t").rows())
 
 
 def main() -> None:
@@ -68,6 +72,7 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--every", type=int, default=1, help="keep one variant in this many")
     parser.add_argument("--spacing", type=int, default=1_000_000, help="of the GWAS's signals")
+    parser.add_argument("--copies", type=int, default=1, help="of the chromosome, in one study")
     parser.add_argument("--rscript", help="with coloc installed")
     args = parser.parse_args()
     cohort, totals = qtl.load_cohort(args.folder, every=args.every), defaultdict(int)

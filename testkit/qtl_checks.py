@@ -1,6 +1,6 @@
 """QTL studies on the GEUVADIS genotypes: real, permuted and simulated, with a simulated GWAS."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -124,6 +124,30 @@ def simulated_gwas(cohort: Cohort, causal: np.ndarray, rng, spacing=700_000):
         z = z + rng.choice([-1, 1]) * (5 + rng.exponential(3)) * r * fading
         chosen.append(variant)
     return cohort.variants.with_columns(beta=z * 0.01, se=0.01), np.array(chosen)
+
+
+def matching_study(cohort: Cohort, rng, folder: Path, n_copies: int, spacing: int):
+    """QTLs and a GWAS on copies of the chromosome, each with effects of its own.
+
+    Returns the cohort with those genes and that panel, both tables, and which genes are shared.
+    """
+    bim = pl.read_csv(f"{cohort.prefix}.bim", separator="\t", has_header=False, infer_schema=False)
+    all_pairs, all_gwas, genes, is_shared = [], [], [], []
+    for copy in map(str, range(1, n_copies + 1)):
+        expression, causal = simulated_expression(cohort, rng)
+        gwas, chosen = simulated_gwas(cohort, causal, rng, spacing)
+        moved = {"chrom": pl.lit(copy), "rsid": f"c{copy}." + pl.col("rsid")}
+        all_gwas.append(gwas.with_columns(**moved))
+        pairs = scan(cohort, expression[0])
+        all_pairs.append(pairs.with_columns(**moved, gene_id=f"c{copy}." + pl.col("gene_id")))
+        genes += [f"c{copy}.{gene}" for gene in cohort.genes]
+        is_shared += np.isin(causal[:, 0], chosen).tolist()
+        own = bim.select(pl.lit(copy), (f"c{copy}." + pl.nth(1)).alias("id"), pl.nth(2, 3, 4, 5))
+        own.write_csv(folder / f"panel{copy}.bim", separator="\t", include_header=False)
+        for suffix in (".bed", ".fam"):
+            (folder / f"panel{copy}{suffix}").symlink_to(Path(f"{cohort.prefix}{suffix}").resolve())
+    study = replace(cohort, prefix=folder / "panel@", genes=genes)
+    return study, pl.concat(all_pairs), pl.concat(all_gwas), np.array(is_shared)
 
 
 def written(folder: Path, **tables: pl.DataFrame) -> list[Path]:

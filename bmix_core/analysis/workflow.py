@@ -1,6 +1,7 @@
 """The one route from data and options to an analysis, whichever interface asks."""
 
 from dataclasses import replace
+from functools import cache
 
 import polars as pl
 
@@ -14,6 +15,7 @@ from bmix_core.analysis.statistics import fit_associations
 from bmix_core.common import Progress, no_progress
 from bmix_core.io.associations import Associations
 from bmix_core.io.associations.blocks import DROPPED_SCHEMA
+from bmix_core.io.genes import Genes
 from bmix_core.io.ld_panel import LdPanel
 from bmix_core.io.model_file import load_model
 from bmix_core.io.sources import DEFAULT_LIMITS, Limits
@@ -24,6 +26,8 @@ from bmix_core.model.options import Options
 from bmix_core.model.questions.parser import parse_questions
 from bmix_core.model.result import Result
 from bmix_core.model.summaries.groups import group_weights
+
+CheckedGenes = tuple[Genes, tuple[str, ...]]
 
 
 def run(
@@ -61,24 +65,45 @@ def fit_inputs(
     references = references or References.of(options)
     if options.reference is None and model is None:
         parse_questions(options.question, data.traits)
-    genes, build = references.genes, getattr(data, "build", None)
-    notes = () if genes is None else check_genes(genes, data.variants, build=build)
+    reading = references.genes
+
+    @cache
+    def checked() -> CheckedGenes | None:
+        return reading and checked_genes(reading.result(), inputs)
+
+    def step(words: str, fraction: float) -> None:
+        if reading and reading.done():  # The wrong genes stop a long fit as soon as they show.
+            checked()
+        progress(words, fraction)
+
     if isinstance(data, Associations):
         options.setting(genotypes=False, saved_model=model is not None)
         given = inputs.background, options, model, references
-        result, dropped = fit_associations(data, *given, progress)
+        result, dropped = fit_associations(data, *given, step)
     else:
         if file := file_named(options, "kinship"):
             from bmix_core.io.genotypes.kinship import read_kinship
 
             options = replace(options, kinship=read_kinship(file, data.genotypes))
-        result = fit_cohort(data, options, None, progress)
+        result = fit_cohort(data, options, None, step)
         dropped = pl.DataFrame(schema=DROPPED_SCHEMA)
-    if genes is not None:
-        sites = signals.signal_sites(result)
-        named = with_genes(sites, genes).drop(sites.columns).to_dict(as_series=False)
-        result = replace(result, genes=genes, signal_genes=named, notes=(*result.notes, *notes))
-    return result, dropped
+    return _named(result, *genes) if (genes := checked()) else result, dropped
+
+
+def checked_genes(genes: Genes, inputs: Inputs) -> CheckedGenes:
+    """With notes on whether they suit the inputs; an error if they do not."""
+    return genes, check_genes(genes, inputs.variants, build=getattr(inputs.data, "build", None))
+
+
+def named_by(analysis: Analysis, genes: CheckedGenes) -> Analysis:
+    """A fit that was made without genes, as it would have been with them."""
+    return _with_loci(replace(analysis, result=_named(analysis.result, *genes)))
+
+
+def _named(result: Result, genes: Genes, notes: tuple[str, ...]) -> Result:
+    sites = signals.signal_sites(result)
+    named = with_genes(sites, genes).drop(sites.columns).to_dict(as_series=False)
+    return replace(result, genes=genes, signal_genes=named, notes=(*result.notes, *notes))
 
 
 def with_fdr(analysis: Analysis, fdr: float) -> Analysis:

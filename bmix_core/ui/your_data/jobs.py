@@ -10,17 +10,19 @@ from bmix_core.analysis.inputs import Inputs, load
 from bmix_core.analysis.request import Request
 from bmix_core.common import Progress
 from bmix_core.errors import InputError
+from bmix_core.io.genes import read_genes
+from bmix_core.io.sources import Source
 from bmix_core.model.questions.answers import answer_questions
 from bmix_core.ui.links import state
 from bmix_core.ui.server import visitor
 from bmix_core.ui.your_data import costs, requests
 from bmix_core.ui.your_data.form.table import QUESTIONS
-from bmix_core.ui.your_data.workspace import FITTING, READING, Workspace
+from bmix_core.ui.your_data.workspace import FITTING, GENES, READING, Workspace
 
 _QUICK_BYTES = 2**20
 _QUICK_CELLS = 10_000
 _QUICK_TRAITS = 5
-_SLOW = ("bfile", "background", "ld", "ld_matrix", "ld_scores", "genes")
+_SLOW = ("bfile", "background", "ld", "ld_matrix", "ld_scores")
 
 
 def read(workspace: Workspace) -> Inputs:
@@ -36,8 +38,10 @@ def read(workspace: Workspace) -> Inputs:
 
 
 def analyse(workspace: Workspace, inputs: Inputs) -> Analysis:
-    """Options fit again without reading again, and a new question or rate does neither."""
+    """Options fit again without reading again, and new genes, questions or rates do neither."""
     request, fitted = requests.fitting(workspace), workspace.fitted
+    file, request = request.genes, replace(request, genes=None)
+    genes = _genes(file, inputs)
     if fitted is None or fitted.request != request:
         workspace.keep(None)
         n_traits = len(inputs.traits)
@@ -52,9 +56,31 @@ def analyse(workspace: Workspace, inputs: Inputs) -> Analysis:
         workspace.keep(fitted)
     questions, fdr = QUESTIONS.value(workspace), state.values()["fdr"]
     asked = workspace.remember("asked", questions, lambda: _with_questions(fitted, questions))
+    named = workspace.remember("named", (asked, genes), lambda: _with_genes(asked, file, genes))
     if fdr == request.fdr:
-        return asked
-    return workspace.remember("analysis", (asked, fdr), lambda: workflow.with_fdr(asked, fdr))
+        return named
+    return workspace.remember("analysis", (named, fdr), lambda: workflow.with_fdr(named, fdr))
+
+
+def _genes(file: Source | None, inputs: Inputs) -> workflow.CheckedGenes | None:
+    if file is None:
+        visitor.cancel(GENES)
+        return None
+    return visitor.compute(
+        GENES,
+        (file, inputs),
+        lambda _: workflow.checked_genes(read_genes(file), inputs),
+        label="Reading the genes",
+    )
+
+
+def _with_genes(
+    analysis: Analysis, file: Source | None, genes: workflow.CheckedGenes | None
+) -> Analysis:
+    if genes is None:
+        return analysis
+    request = replace(analysis.request, genes=file)
+    return workflow.named_by(replace(analysis, request=request), genes)
 
 
 def _read(request: Request) -> Inputs:

@@ -14,7 +14,7 @@ from bmix_core.ui.server import visitor
 
 Value = TypeVar("Value")
 
-READING, FITTING = "your-data-reading", "your-data-fitting"
+READING, GENES, FITTING = "your-data-reading", "your-data-genes", "your-data-fitting"
 """The slots of the visitor's jobs."""
 
 KINDS = {"associations": "Association results", "genotypes": "Genotypes"}
@@ -157,5 +157,5 @@ def start_over() -> None:
 
 
 def stop_jobs() -> None:
-    visitor.cancel(READING)
-    visitor.cancel(FITTING)
+    for slot in (READING, GENES, FITTING):
+        visitor.cancel(slot)
