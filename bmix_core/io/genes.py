@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
@@ -17,7 +18,9 @@ from bmix_core.io.tables.vocabulary import build_named, plain
 from bmix_core.io.variants.identity import PLINK_NUMBERS, numbers_mean_letters, tidy_chromosomes
 from bmix_core.io.variants.landmarks import build_of_genes
 
-_PIECE = 2**22
+_HEAD = 2**22
+_PIECE = 2**18  # stays in the cache
+_BATCH = 20_000
 _MAX_RECORDS = 5_000_000
 _NO_DATA = r"^(#|track\s|browser\s|\s*$)"
 _GFF = (
@@ -68,7 +71,7 @@ def read_genes(source: Source | Path | str, limits: Limits = DEFAULT_LIMITS) -> 
     """The format is told from the content."""
     source = source if isinstance(source, Source) else Source(source)
     with decoded(source) as (text, _):
-        head = text.read(_PIECE).split("\n")
+        head = text.read(_HEAD).split("\n")
     first = next((line[:2000] for line in head if not re.match(_NO_DATA, line)), "")
     if re.match(_GFF, first):
         rows = _from_gff(source, limits)
@@ -111,8 +114,9 @@ def _attribute(*keys: str) -> pl.Expr:
 def _records(source: Source, limits: Limits, layout: str, holding: str = "") -> pl.DataFrame:
     """The named groups of `layout`, for each line that holds this text."""
     frames, n_records = [], 0
-    for piece in _pieces(source, limits):
-        lines = pl.Series(_lines_holding(piece, holding), dtype=pl.String)
+    every = chain.from_iterable(_lines_holding(piece, holding) for piece in _pieces(source, limits))
+    while (batch := list(islice(every, _BATCH))) or not frames:
+        lines = pl.Series(batch, dtype=pl.String)
         lines = lines.filter(~lines.str.contains(_NO_DATA))
         check_size(
             source, Limits(max_rows=_MAX_RECORDS), n_rows=(n_records := n_records + len(lines))
@@ -145,6 +149,8 @@ def _pieces(source: Source, limits: Limits) -> Iterator[str]:
             yield features
             if sequences:
                 return
+
+
 
 
 def _lines_holding(piece: str, wanted: str) -> list[str]:
