@@ -13,7 +13,7 @@ from bmix_core.common import Bools, Floats
 NO_RIVALS, UNLINKED, LOOSE, TIGHT = range(4)
 WITH_SHARED = 4
 N_LAYOUTS = 8
-LINK_R2 = (0.15, 0.8)
+LINK_R2 = (0.3, 0.8)
 """From these on, two variants are loosely and tightly linked."""
 MOST_SIGNALS = 4
 """Regions with more signals than this are weighted like those with this many."""
