@@ -151,8 +151,6 @@ def _pieces(source: Source, limits: Limits) -> Iterator[str]:
                 return
 
 
-
-
 def _lines_holding(piece: str, wanted: str) -> list[str]:
     if not wanted:
         return list(filter(None, piece.split("\n")))

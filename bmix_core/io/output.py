@@ -40,7 +40,7 @@ def write_table(table: Table, target: Path | BinaryIO, *, kind: TableFormat | No
         rows.sink_csv(target, separator="\t", null_value="NA", include_header=number == 0)
 
 
-def table_bytes(table: pl.DataFrame, *, kind: TableFormat = "tsv") -> bytes:
+def table_bytes(table: Table, *, kind: TableFormat = "tsv") -> bytes:
     """What `write_table` would write, for a download."""
     buffer = io.BytesIO()
     write_table(table, buffer, kind=kind)

@@ -80,6 +80,8 @@ class FineMapping:
     """A record of the signals' prior, if it is not the model's."""
     error: float = 0.0
     """The largest Monte Carlo standard error of a locus's probabilities."""
+    ld_worth: float | None = None
+    """How many people the LD counted for, if fewer than it came from."""
 
     @staticmethod
     def join(parts: Sequence["FineMapping"]) -> "FineMapping":

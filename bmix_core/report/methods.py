@@ -11,7 +11,9 @@ from bmix_core.model.learning.patterns import LEARNED
 from bmix_core.report.references import with_references
 from bmix_core.version import __version__
 
-_SIGNAL_PRIOR = "The prior on signals started from a default and was updated by all the regions."
+_SIGNAL_PRIOR = (
+    "The prior on signals started from a default and was updated, for each region, by others."
+)
 _CORRELATION_ORIGINS = {
     "estimated": "estimated by maximising the mixture's likelihood",
     "stated": "given",
@@ -169,6 +171,13 @@ def _signals(analysis: Analysis) -> list[str]:
             "Without LD, all traits were then fine-mapped together assuming at most one causal "
             "variant per trait in each region (Giambartolomei et al. 2014)."
         ]
+    if mapping.prior.get("polygenic"):
+        said.append("A normal polygenic effect at every variant was integrated out.")
+    if mapping.ld_worth:
+        said.append(
+            f"Residuals around the strongest signals gave the LD the precision of "
+            f"{mapping.ld_worth:,.0f} individuals."
+        )
     if n_aside := len(mapping.set_aside):
         said.append(f"{counted(n_aside, 'result')} that contradicted the LD took no part in this.")
     return [

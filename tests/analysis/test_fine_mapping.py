@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from bmix_core import Request, run
+from bmix_core.analysis import tables
 from bmix_core.analysis.fine_mapping import fine_map
 from bmix_core.io.ld_matrix import read_ld_matrix
 from bmix_core.io.ld_panel import LdPanel
@@ -14,7 +16,8 @@ from bmix_core.io.sources import Source
 from bmix_core.model.joint.signals import region
 from bmix_core.model.ld.correlations import MatrixLd
 from bmix_core.model.ld.regions import find_regions, strengths
-from bmix_core.simulation.genomes import simulate_genome
+from bmix_core.simulation.genomes import simulate_genome, write_genome
+from bmix_core.simulation.real_ld import simulate_loci
 from testkit import loci_checks as checks
 
 STEPS = np.abs(np.subtract.outer(np.arange(200), np.arange(200)))
@@ -126,7 +129,7 @@ def test_a_cluster_gives_the_same_answer():
     assert there.credible_sets and there.set_columns(*names) == mapped(z).set_columns(*names)
 
 
-@pytest.mark.parametrize("scenario", ["untidy", "nothing shared"])
+@pytest.mark.parametrize("scenario", ["untidy", "other ancestry", "nothing shared"])
 def test_calls_on_a_small_test_genome(public_data, scenario):
     settings = replace(checks.SCENARIOS[scenario], n_regions=100, seed=11)
     genome = simulate_genome(read_plink(public_data / checks.PANEL), settings)
@@ -156,3 +159,17 @@ def test_ldl_at_rhce_settles_despite_its_mismatched_panel(public_data):
     z, n = (table.select(name).to_numpy() for name in "ZN")
     sets = mapped(z, variants, LdPanel(prefix), n=n).credible_sets
     assert 1 <= len(sets) <= 3 and min(len(one.rows) for one in sets) > 1
+
+
+def test_the_table_of_variants_is_the_same_in_pieces(tmp_path, monkeypatch):
+    write_genome(simulate_loci(n_regions=6, region_size=80, seed=3), tmp_path)
+    files = sorted(tmp_path.glob("trait*.tsv"))
+    analysis = run(Request(inputs=files, ld=tmp_path / "panel", difference=("trait1", "trait2")))
+    (whole,) = tables.variants_table(analysis)
+    monkeypatch.setattr(tables, "_PIECE", 70)
+    assert pl.concat(tables.variants_table(analysis)).equals(whole)
+    for number, signal in enumerate(analysis.result.credible_sets, 1):
+        assert set(np.flatnonzero(whole["credible_set"] == number)) <= set(signal.rows)
+        assert (
+            whole["pip"][signal.rows].sum() > 0.9 and whole["credible_set"][signal.rows].min() > 0
+        )

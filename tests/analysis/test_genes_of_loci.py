@@ -1,8 +1,10 @@
+import time
 from dataclasses import replace
 
 import polars as pl
 import pytest
 
+from bmix_core import fit
 from bmix_core.analysis.genes import check_genes, find_gene, genes_within, with_genes
 from bmix_core.errors import InputError
 from bmix_core.figures.genes import add_gene_track
@@ -11,6 +13,7 @@ from bmix_core.io.associations import read_associations
 from bmix_core.io.genes import read_genes
 from bmix_core.io.sources import Source
 from bmix_core.io.variants.landmarks import LANDMARKS, build_of_variants
+from testkit.your_data import trait_files
 
 
 def genes_of(table):
@@ -107,3 +110,17 @@ def test_the_track_goes_beneath_the_panels_and_shows_every_gene(genes):
     _, coding, other, labels = chart.data
     assert len(coding.x) + len(other.x) == 3 * near.height
     assert all("&lt;g" in text for text in (*labels.text, *coding.hovertext))
+
+
+def test_wrong_genes_stop_a_fit_that_has_begun(tmp_path):
+    (tmp_path / "genes.csv").write_text("gene,chrom,start,end\nA,2L,1,5\n")
+    files = [Source(name, data=data) for name, data in trait_files("AB").items()]
+    steps = []
+
+    def slowly(step, fraction):
+        steps.append(step)
+        time.sleep(0.3)
+
+    with pytest.raises(InputError, match="no gene on the input's chromosomes"):
+        fit(read_associations(files), genes=tmp_path / "genes.csv", progress=slowly)
+    assert "Computing posteriors" not in steps

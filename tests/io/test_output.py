@@ -28,3 +28,14 @@ def test_tables_read_back_exactly(tmp_path, name):
     order = [names.index(variant) for variant in found.variants["variant"]]
     np.testing.assert_array_equal(found.beta[:, 0], beta[order])
     assert (found.se[:, 1] == 1 / 7).all()
+
+
+@pytest.mark.parametrize("kind", ["tsv", "parquet"])
+def test_pieces_give_the_same_table_as_the_whole(kind):
+    table = pl.DataFrame(
+        {"name": ["a", "b", "=c", "d", "e"], "x": [1, 2, 3, 4, np.nan]}, strict=False
+    )
+    whole, pieces = (table_bytes(rows, kind=kind) for rows in (table, table.iter_slices(2)))
+    assert (
+        whole == pieces if kind == "tsv" else pl.read_parquet(whole).equals(pl.read_parquet(pieces))
+    )

@@ -72,19 +72,15 @@ def fit_signals(
     from bmix_core.model.joint.signals.genome import Study, fit_regions, map_region
     from bmix_core.model.joint.signals.mismatch import effective_size
 
-    spread, notes = _spread_over_variants(background, sites, ld), []
+    spread, trusted, worth = _spread_over_variants(background, sites, ld), ld, None
     if ld is not None and (size := effective_size(z, n, typical, ld, regions)) < ld.size:
-        notes.append(
-            f"The statistics agree with the LD of these {ld.size:,.0f} people only as well as with "
-            f"that of {size:,.0f} of their own ancestry, so it was trusted no further. A closer "
-            "panel would find more."
-        )
-        ld = with_size(ld, size)
-    study = Study(z, n, noise, ld, noise_of, spread)
+        trusted, worth = with_size(ld, size), size
+    study = Study(z, n, noise, trusted, noise_of, spread)
     parts, prior = fit_regions(study, regions, map_region, progress=progress, mapper=mapper)
-    found = replace(FineMapping.join(parts), prior=prior.to_dict())
+    record = prior.to_dict() | {"polygenic": bool(spread and spread.per_variant.any())}
+    found = replace(FineMapping.join(parts), prior=record, ld_worth=worth)
     n_unsettled = sum(part.error > _NOTABLE_ERROR for part in parts)
-    return replace(found, notes=(*_notes(found, ld, z.shape[1], n_unsettled), *notes))
+    return replace(found, notes=tuple(_notes(found, ld, z.shape[1], n_unsettled)))
 
 
 def _spread_over_variants(
@@ -134,6 +130,12 @@ def _notes(found: FineMapping, ld: Ld | None, n_traits: int, n_unsettled: int) -
             "A panel would find further signals, and more of the shared ones.",
             *notes,
         ]
+    if found.ld_worth:
+        notes.append(
+            f"The statistics differ from the LD more than its {ld.size:,.0f} people explain, as "
+            f"with another ancestry, so it was trusted like that of {found.ld_worth:,.0f}. A "
+            "closer panel would find more."
+        )
     if n_absent := int((~ld.available).sum()):
         notes.append(
             f"{n_absent:,} of {len(ld.available):,} variants have no LD, and were not fine-mapped."

@@ -6,13 +6,18 @@ from math import factorial
 import numpy as np
 import pytest
 
+from bmix_core.common import no_progress
 from bmix_core.model.joint.draws import Draws
+from bmix_core.model.joint.signals import genome
 from bmix_core.model.joint.signals import prior as priors
+from bmix_core.model.joint.signals.learning import learn_prior
+from bmix_core.model.joint.signals.mismatch import effective_size
+from bmix_core.model.joint.signals.polygenic import Background
 from bmix_core.model.joint.signals.prior import FLOOR, SIZES, SignalPrior, Tally
 from bmix_core.model.joint.signals.region import prepare
 from bmix_core.model.joint.signals.repair import contradictions
 from bmix_core.model.joint.signals.sampler import Walk, region_tables
-from bmix_core.model.ld.correlations import MatrixLd
+from bmix_core.model.ld.correlations import MatrixLd, UnitLd, scale_to_unit
 
 LD = np.array([[1, 0.92, -0.5], [0.92, 1, -0.35], [-0.5, -0.35, 1]])
 NOISE = np.array([[1.0, 0.4], [0.4, 1.2]])
@@ -38,12 +43,14 @@ def small_effects_prior():
     return replace(prior, layout=np.random.default_rng(1).uniform(0.3, 3, prior.layout.shape))
 
 
-@pytest.mark.parametrize("case", ["complete", "missing", "no LD"])
+@pytest.mark.parametrize("case", ["complete", "polygenic", "missing", "no LD"])
 def test_the_sampler_agrees_with_weighted_draws_from_the_prior(case, rng):
     z = np.array([[4.2, 2.6], [3.9, np.nan if case == "missing" else 3.1], [-2.4, -2.8]])
-    noise = np.diag(NOISE.diagonal()) if case != "complete" else NOISE
+    noise = np.diag(NOISE.diagonal()) if case in ("missing", "no LD") else NOISE
+    small = np.array([[0.3, 0.15], [0.15, 0.1]]) * (case == "polygenic")
     ld = None if case == "no LD" else MatrixLd(LD.astype(np.float32), np.inf)
-    region, prior = prepare(np.arange(3), z, None, noise, ld), small_effects_prior()
+    region = prepare(np.arange(3), z, None, noise, ld, Background(small, small))
+    prior = small_effects_prior()
     (tables,), _ = region_tables(prior, [region])
 
     n = 300_000
@@ -59,7 +66,9 @@ def test_the_sampler_agrees_with_weighted_draws_from_the_prior(case, rng):
     else:
         known = ~np.isnan(z.ravel())
         misses = (z - LD @ effects).reshape(n, 6)[:, known]
-        precision = np.linalg.inv(np.kron(LD, noise)[np.ix_(known, known)])
+        precision = np.linalg.inv(
+            (np.kron(LD, noise) + np.kron(LD @ LD, small))[np.ix_(known, known)]
+        )
         log_weight -= np.vecdot(misses @ precision, misses) / 2
     weights = np.exp(log_weight - log_weight.max())
 
@@ -97,3 +106,34 @@ def test_a_reversed_z_score_is_found_but_a_second_signal_is_not(rng):
     z[19] *= -1
     is_bad, is_reversed = contradictions(z, ld, 1.0, np.zeros(60))
     assert np.flatnonzero(is_bad).tolist() == np.flatnonzero(is_reversed).tolist() == [19]
+
+
+def lone_variants(z):
+    """A study in which each row is a region."""
+    ld = MatrixLd(np.eye(len(z), dtype=np.float32), np.inf)
+    return genome.Study(np.array(z), None, np.eye(2), ld), list(np.arange(len(z))[:, None])
+
+
+def test_no_region_counts_in_its_own_prior():
+    study, regions = lone_variants([[9.0, 9.0]] + [[9.0, 0.0]] * 7)
+    whole, own = learn_prior(list(map(study.region, regions)), np.ones(8), 10_000, no_progress)
+    n_shared = [prior.seen.breadth[:, 1].sum() for prior in (whole, *own)]
+    np.testing.assert_allclose(n_shared, [1, 0, *[1] * 7], atol=0.1)
+
+
+def test_a_few_shared_regions_among_many_are_all_learned_from(monkeypatch):
+    monkeypatch.setattr(genome, "_LEARNING", 20)
+    study, regions = lone_variants([[9.0, 9.0]] * 10 + [[9.0, 0.0]] * 190)
+    _, prior = genome.fit_regions(study, regions, lambda *_: None)
+    np.testing.assert_allclose(prior.seen.breadth.sum(axis=0), [190, 10], rtol=0.15)
+
+
+@pytest.mark.parametrize("n_founders", [None, 60])
+def test_a_panel_is_worth_as_many_people_as_its_errors_show(n_founders, rng):
+    root = np.linalg.cholesky(0.9 ** np.abs(np.subtract.outer(np.arange(150), np.arange(150))))
+    z = np.vstack([root @ (20 * root[75] + rng.standard_normal(150)) for _ in range(30)])
+    people = np.vstack([root @ rng.standard_normal((150, 600)) for _ in range(30)])
+    panel = UnitLd(scale_to_unit(people[:, :n_founders].astype(np.float32)), 600)
+    regions = list(np.arange(4500).reshape(30, 150))
+    size = effective_size(z.reshape(-1, 1), None, np.eye(1), panel, regions)
+    assert size == 600 if n_founders is None else 40 < size < 130

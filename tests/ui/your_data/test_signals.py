@@ -142,3 +142,13 @@ def test_too_large_a_panel_is_refused_with_the_command(monkeypatch):
 def test_the_command_reproduces_a_panel_genes_and_a_question(reproduces):
     results, panel, genes = genome_files()
     reproduces(ask(with_genome(), "first=trait1 and not trait2"), results | panel | genes)
+
+
+def test_genes_come_and_go_without_a_new_fit(fits):
+    results, panel, genes = genome_files()
+    app = view(upload(upload(open_page("your_data"), panel, "ld"), results), "Signals")
+    assert "Gene" not in app.dataframe[0].value
+    assert upload(app, genes, "genes").dataframe[0].value["Gene"].notna().all()
+    assert "--genes genes.tsv" in command(app)
+    run(next(one for one in app.button if (one.key or "").startswith("remove-genes")).click())
+    assert "Gene" not in view(app, "Signals").dataframe[0].value and len(fits) == 1
