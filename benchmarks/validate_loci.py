@@ -64,7 +64,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=checks.SCENARIOS, default=checks.SCENARIOS)
     parser.add_argument("--genomes", type=int, default=5, help="of the plain scenario")
     parser.add_argument("--stress-genomes", type=int, default=2, help="of each other scenario")
-    parser.add_argument("--first-seed", type=int, default=101)
+    parser.add_argument("--first-seed", type=int, nargs="+", default=[701], help="of each set")
     parser.add_argument("--regions", type=int, default=300)
     parser.add_argument(
         "--bfile", default=MICE.parent / checks.PANEL, help="genotypes with real LD"
@@ -77,11 +77,11 @@ def main() -> None:
     for name in arguments.only:
         n_genomes = arguments.genomes if name == "plain" else arguments.stress_genomes
         settings = replace(checks.SCENARIOS[name], n_regions=arguments.regions)
-        seeds = range(arguments.first_seed, arguments.first_seed + n_genomes)
+        seeds = [first + step for first in arguments.first_seed for step in range(n_genomes)]
         genomes = (simulate_genome(source, replace(settings, seed=seed)) for seed in seeds)
         runs = [measure(genome, name, arguments) for genome in genomes]
         pooled = {key: reduce(add, (run[key] for run in runs)) for key in runs[0]}
-        for figure in figures(name, pooled, n_genomes):
+        for figure in figures(name, pooled, len(seeds)):
             print(figure, flush=True)
             all_met &= figure.is_met
     sys.exit(0 if all_met else 1)

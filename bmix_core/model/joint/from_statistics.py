@@ -73,7 +73,9 @@ def fit_signals(
     from bmix_core.model.joint.signals.mismatch import effective_size
 
     spread, trusted, worth = _spread_over_variants(background, sites, ld), ld, None
-    if ld is not None and (size := effective_size(z, n, typical, ld, regions)) < ld.size:
+    # Little of the background is left in the differences between linked variants.
+    between = noise + (typical - noise) / 4
+    if ld is not None and (size := effective_size(z, n, between, ld, regions)) < ld.size:
         trusted, worth = with_size(ld, size), size
     study = Study(z, n, noise, trusted, noise_of, spread)
     parts, prior = fit_regions(study, regions, map_region, progress=progress, mapper=mapper)

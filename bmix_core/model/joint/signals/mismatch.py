@@ -17,10 +17,12 @@ from bmix_core.parallel import parallel_map
 _REGIONS = 60
 _WEAKEST_Z = 7.0
 _FEWEST_VARIANTS = 30
-_LEAST_UNEXPLAINED = 0.1
+_MOST_VARIANTS = 400
+_LEAST_UNEXPLAINED = 0.25
+_MOST_UNEXPLAINED = 0.75
 _LARGEST_SQUARE = 16
-# Of one region's mean squared error, as a share of it: LD leaves about a dozen independent values.
-_RELATIVE_SD = 0.4
+# Of one region's mean squared error, as a share of it: LD leaves about 20 independent values.
+_RELATIVE_SD = 0.3
 
 
 def effective_size(
@@ -49,14 +51,29 @@ def _excess(z: Floats, n: Floats | None, noise: Floats, ld: Ld) -> tuple[float, 
     fit = stepwise(z, ld.take(present), noise)
     squares = (fit.noise - noise).diagonal() * ld.size
     trait = int(squares.argmax())
-    usable = (fit.unexplained > _LEAST_UNEXPLAINED) & (shortfall[:, trait] == 0)
-    usable &= ~np.isnan(z[:, trait])
-    if usable.sum() < _FEWEST_VARIANTS or squares[trait] < _WEAKEST_Z**2:
+    rows = np.flatnonzero((shortfall[:, trait] == 0) & ~np.isnan(z[:, trait]))
+    if len(rows) < _FEWEST_VARIANTS or squares[trait] < _WEAKEST_Z**2:
         return None
-    expected = fit.noise[trait, trait]
-    errors = fit.residuals[usable, trait] ** 2 / fit.unexplained[usable]
-    variance = np.minimum(errors, _LARGEST_SQUARE * expected).mean()
+    rows = rows[:: -(-len(rows) // _MOST_VARIANTS)]
+    left = ld.correlations(present[rows]) - fit.basis[:, rows].T @ fit.basis[:, rows]
+    errors, expected = _differences(fit.residuals[rows, trait], left), fit.noise[trait, trait]
+    if len(errors) < _FEWEST_VARIANTS:
+        return None
+    variance = np.minimum(errors**2, _LARGEST_SQUARE * expected).mean()
     excess, sd = (
         np.array([variance - noise[trait, trait], _RELATIVE_SD * expected]) / squares[trait]
     )
     return excess, sd
+
+
+def _differences(residuals: Floats, covariance: Floats) -> Floats:
+    """Each residual given that of a linked variant, standardised. Real effects lift both alike."""
+    own = covariance.diagonal()
+    slopes = covariance / np.maximum(own, _LEAST_UNEXPLAINED)
+    left = own[:, None] - slopes * covariance
+    is_open = (left > _LEAST_UNEXPLAINED) & (left < _MOST_UNEXPLAINED * own[:, None])
+    left = np.where(is_open & (own > _LEAST_UNEXPLAINED), left, np.inf)
+    rows = np.flatnonzero(np.isfinite(left).any(axis=1))
+    partner = left[rows].argmin(axis=1)
+    misses = residuals[rows] - slopes[rows, partner] * residuals[partner]
+    return misses / np.sqrt(left[rows, partner])

@@ -25,8 +25,8 @@ class Stepwise:
     columns: Floats
     effects: Floats
     residuals: Floats
-    unexplained: Floats
-    """Of each variant's variance, what the leads leave."""
+    basis: Floats
+    """Shaped like `columns`: its square is the part of the LD that the leads explain."""
     noise: Floats
     """With what the panel adds: taking out an effect b leaves errors of variance b²/size."""
 
@@ -52,7 +52,7 @@ def stepwise(z: Floats, ld: Ld, noise: Floats) -> Stepwise:
         noise = noise + np.outer(fitted[step], fitted[step]) / ld.size
     n = len(leads)
     effects = np.linalg.solve(basis[:n, leads], fitted[:n]).astype(float)
-    return Stepwise(np.array(leads, np.int64), columns[:n], effects, residuals, left, noise)
+    return Stepwise(np.array(leads, np.int64), columns[:n], effects, residuals, basis[:n], noise)
 
 
 def evidence(z: Floats, variances: Floats) -> Floats:
