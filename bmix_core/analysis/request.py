@@ -67,10 +67,6 @@ class Request(Options):
         return self.setting(genotypes=self.bfile is not None, saved_model=self.model is not None)
 
     @property
-    def chosen_method(self) -> str:
-        return self.kind.method
-
-    @property
     def paths(self) -> list[Path]:
         """Every file on disk that the analysis reads."""
         found: list[Path] = []

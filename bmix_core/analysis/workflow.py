@@ -69,7 +69,7 @@ def fit_inputs(
 
     @cache
     def checked() -> CheckedGenes | None:
-        return reading and checked_genes(reading.result(), inputs)
+        return None if reading is None else checked_genes(reading.result(), inputs)
 
     def step(words: str, fraction: float) -> None:
         if reading and reading.done():  # The wrong genes stop a long fit as soon as they show.
@@ -87,7 +87,9 @@ def fit_inputs(
             options = replace(options, kinship=read_kinship(file, data.genotypes))
         result = fit_cohort(data, options, None, step)
         dropped = pl.DataFrame(schema=DROPPED_SCHEMA)
-    return _named(result, *genes) if (genes := checked()) else result, dropped
+    if genes := checked():
+        result = _named(result, *genes)
+    return result, dropped
 
 
 def checked_genes(genes: Genes, inputs: Inputs) -> CheckedGenes:

@@ -113,7 +113,8 @@ def _attribute(*keys: str) -> pl.Expr:
 
 def _records(source: Source, limits: Limits, layout: str, holding: str = "") -> pl.DataFrame:
     """The named groups of `layout`, for each line that holds this text."""
-    frames, n_records = [], 0
+    frames: list[pl.DataFrame] = []
+    n_records = 0
     every = chain.from_iterable(_lines_holding(piece, holding) for piece in _pieces(source, limits))
     while (batch := list(islice(every, _BATCH))) or not frames:
         lines = pl.Series(batch, dtype=pl.String)

@@ -59,7 +59,7 @@ def check_fit(request: Request, inputs: Inputs) -> None:
     if isinstance(data, Associations) or request.kinship == "none":
         return
     n_individuals = data.genotypes.n_individuals
-    if n_individuals <= server.related_individuals or request.chosen_method == "per-trait":
+    if n_individuals <= server.related_individuals or request.kind.method == "per-trait":
         return
     if request.kinship != "auto" or is_structured(data, Layout.of(data)):
         require(n_individuals, server.related_individuals, "individuals in a mixed model")

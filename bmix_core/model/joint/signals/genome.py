@@ -90,8 +90,10 @@ def _to_learn_from(
     peaks = np.array([np.fmax.reduce(np.abs(study.z[rows])) for rows in regions])
     kind = (np.count_nonzero(peaks > _SUGGESTIVE_Z, axis=1) >= 2).astype(int)
     order = np.random.default_rng(0).permutation(len(regions))
-    is_chosen = np.where(kind[order], kind[order].cumsum(), (1 - kind[order]).cumsum()) <= _LEARNING
-    chosen, n_bytes = order[is_chosen].tolist(), 0
+    rank = np.where(kind[order], kind[order].cumsum(), (1 - kind[order]).cumsum())
+    # The two kinds take turns, in case the memory runs out first.
+    chosen = order[np.argsort(rank, kind="stable")[: (rank <= _LEARNING).sum()]].tolist()
+    n_bytes = 0
     ready: dict[int, Region] = {}
     for batch in blocks(len(chosen), _BATCH):
         progress("Preparing regions", batch.start / len(chosen))

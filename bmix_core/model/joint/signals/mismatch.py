@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bmix_core.common import Floats, Ints
-from bmix_core.model.joint.signals.region import on_one_scale
+from bmix_core.model.joint.signals.repair import on_one_scale
 from bmix_core.model.joint.signals.stepwise import stepwise
 from bmix_core.model.ld.correlations import Ld
 from bmix_core.parallel import parallel_map

@@ -36,14 +36,12 @@ def scratch_for(chain: Chain) -> tuple[Floats, Ints, Floats]:
 @lean_kernel
 def _weight(gain: float) -> float:
     """exp of a gain of at most 0, to six digits. Unlike `math.exp`, it lets a loop vectorise."""
-    x = max(gain, -_NEGLIGIBLE) * (1 / 128)
-    x = 1 + x * (
-        1
-        + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040))))))
-    )
+    small, value = max(gain, -_NEGLIGIBLE) * (1 / 128), 1.0
+    for order in range(7, 0, -1):
+        value = 1 + value * small * (1 / order)
     for _ in range(7):
-        x *= x
-    return x if gain > -_NEGLIGIBLE else 0.0
+        value *= value
+    return value if gain > -_NEGLIGIBLE else 0.0
 
 
 @lean_kernel

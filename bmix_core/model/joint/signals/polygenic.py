@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bmix_core.common import Floats, Ints
+from bmix_core.model.joint.signals.stepwise import Stepwise
 from bmix_core.model.ld.correlations import Ld
 
 _MOST_CARRIERS = 300
+_LARGEST_RESIDUAL = 4.0
 # Combinations of traits whose backgrounds are within this factor count as alike.
 _ALIKE = 2.0
 _MOST_TERMS = 4
@@ -36,12 +38,16 @@ class Carriers(NamedTuple):
     covariance: Floats
 
     @staticmethod
-    def choose(z: Floats, n_known: Ints, ld: Ld, candidates: Ints, effect: Floats) -> "Carriers":
-        """Among the variants that most traits have. `z` has no gaps."""
+    def choose(z: Floats, fit: Stepwise, ld: Ld, candidates: Ints, effect: Floats) -> "Carriers":
+        """Among the variants that most traits have."""
+        # They are not checked against the LD, so no residual may be large. Gaps get the fit.
+        bound = _LARGEST_RESIDUAL * np.sqrt(fit.noise.diagonal())
+        tidy = fit.columns.T @ fit.effects + fit.residuals.clip(-bound, bound)
+        n_known = np.count_nonzero(~np.isnan(z), axis=1)
         rows = np.flatnonzero(n_known >= np.quantile(n_known, 0.75))
         rows = rows[:: -(-len(rows) // _MOST_CARRIERS)]
         among, across = (ld.correlations(rows, to).astype(float) for to in (rows, candidates))
-        return Carriers(z[rows], among, across, effect * len(z) / len(rows))
+        return Carriers(tidy[rows], among, across, effect * len(z) / len(rows))
 
     def added_noise(self, size: float) -> Floats:
         """At a typical candidate. `size` is that of the panel."""

@@ -9,7 +9,12 @@ from bmix_core.model.fine_mapping import SetAside
 from bmix_core.model.joint.signals.layouts import link_classes, share_linked
 from bmix_core.model.joint.signals.polygenic import Background, Carriers
 from bmix_core.model.joint.signals.prior import MAX_SIGNALS
-from bmix_core.model.joint.signals.repair import contradictions, impute
+from bmix_core.model.joint.signals.repair import (
+    against_whole_variance,
+    contradictions,
+    imputed,
+    on_one_scale,
+)
 from bmix_core.model.joint.signals.state import Statistics
 from bmix_core.model.joint.signals.stepwise import MAX_LEADS, candidates, evidence, stepwise
 from bmix_core.model.ld.correlations import Ld, MatrixLd
@@ -21,10 +26,7 @@ TOO_COMPLEX = "the LD does not explain it with a few signals"
 REVERSED = "its sign contradicts the LD, as if its alleles were swapped"
 OUTLYING = "its size contradicts the LD"
 
-_FULL_SAMPLE = 0.97
-_SMALLEST_SAMPLE = 0.05
 _MOST_CONTRADICTED = 0.1
-_LARGEST_RESIDUAL = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,7 @@ def prepare(
     if ld is None:
         return _without_ld(rows, z, noise, NO_LD)
     full, shortfall = on_one_scale(z, n)
-    z = _against_whole_variance(z, n)
+    z = against_whole_variance(z, n)
     strength, present = evidence(z, noise.diagonal()), np.flatnonzero(ld.available)
     if len(present) < 2 or strength.max() > 1.25 * strength[present].max() + 3:
         return _without_ld(rows, z, noise, LEAD_ABSENT)
@@ -98,54 +100,25 @@ def prepare(
 
     carriers = None
     if background is not None and background.per_variant.any():
-        # These were not checked against the LD, so no residual may be large.
-        bound = _LARGEST_RESIDUAL * np.sqrt(variances)
-        tidy = rough.columns.T @ rough.effects + rough.residuals.clip(-bound, bound)
-        n_known = np.count_nonzero(~np.isnan(z[present]), axis=1)
-        carriers = Carriers.choose(tidy, n_known, ld, kept, background.per_variant)
+        carriers = Carriers.choose(z[present], rough, ld, kept, background.per_variant)
         noise = errors_only + carriers.added_noise(ld.size)
-    complete, errors = _imputed(full, matrix, shortfall)
+    complete, errors = imputed(full, matrix, shortfall)
     singles = matrix.astype(np.float32)
     fit = stepwise(complete, MatrixLd(singles, ld.size), noise)
     if len(fit.leads) == MAX_LEADS:
         return _without_ld(rows, z, np.diag(expected), TOO_COMPLEX)
     if carriers is None:
-        noise, weights, matrices = (
-            fit.noise,
-            np.linalg.inv(fit.noise).astype(float)[None],
-            matrix[None],
-        )
+        noise = fit.noise
+        weights, matrices = np.linalg.inv(noise).astype(float)[None], matrix[None]
     else:
         noise = fit.noise - noise + errors_only
         full, weights, matrices = carriers.removed(full, matrix, noise)
-        complete, errors = _imputed(full, matrices[0], shortfall)
+        complete, errors = imputed(full, matrices[0], shortfall)
     statistics = _statistics(complete, noise, weights, matrices, matrix, errors)
     p_linked = share_linked(rough.columns if len(rough.leads) else matrix)
     return Region(
         chosen, len(rows), statistics, len(fit.leads), p_linked, singles, tuple(set_aside)
     )
-
-
-def on_one_scale(z: Floats, n: Floats | None) -> tuple[Floats, Floats]:
-    """The z-scores scaled up to the full sample, and the variance that this adds to each."""
-    share = _sample_shares(n, z.shape)
-    full = _against_whole_variance(z, n) / np.sqrt(share)
-    shortfall = np.where(share < _FULL_SAMPLE, 1 / share - 1, 0)
-    return np.where(share >= _SMALLEST_SAMPLE, full, np.nan), shortfall
-
-
-def _against_whole_variance(z: Floats, n: Floats | None) -> Floats:
-    """A strong variant has shrunk its own standard error."""
-    return z if n is None else z / np.sqrt(1 + z**2 / np.where(n > 0, n, np.inf))
-
-
-def _sample_shares(n: Floats | None, shape: tuple[int, ...]) -> Floats:
-    """Each result's share of its trait's full sample; 1 where unknown."""
-    if n is None:
-        return np.ones(shape)
-    ordered = np.sort(np.nan_to_num(n), axis=0)
-    usual = ordered[-1 - np.count_nonzero(ordered, axis=0) // 10, np.arange(shape[1])]
-    return np.where(n > 0, np.minimum(n / np.maximum(usual, 1), 1), 1).astype(float)
 
 
 def _without_ld(rows: Ints, z: Floats, noise: Floats, reason: str) -> Region:
@@ -173,14 +146,6 @@ def _apparent_ld(first: Floats, second: Floats) -> Floats:
     """If one of two variants causes a trait's signal, the ratio of their z-scores is their r."""
     larger = sum(np.maximum.outer(a**2, b**2) for a, b in zip(first.T, second.T, strict=True))
     return first @ second.T / np.maximum(larger, 1e-9)
-
-
-def _imputed(z: Floats, ld: Floats, shortfall: Floats) -> tuple[Floats, dict[int, Floats]]:
-    """Complete z-scores, and the covariance of their errors for each trait that has any."""
-    z, errors = z.copy(), {}
-    for trait in np.flatnonzero((np.isnan(z) | (shortfall > 0)).any(axis=0)).tolist():
-        z[:, trait], errors[trait] = impute(z[:, trait], ld, shortfall[:, trait])
-    return z, errors
 
 
 def _statistics(

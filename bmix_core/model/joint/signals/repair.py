@@ -1,4 +1,4 @@
-"""Reconciling z-scores with LD that was measured in other people."""
+"""Reconciling z-scores with each other's samples, and with LD from other people."""
 
 import numpy as np
 
@@ -9,6 +9,8 @@ _RIDGE = 0.05
 _IMPUTING_RIDGE = 0.01
 _FLIP_EVIDENCE = 5.0
 _OUTLIER_Z = 5.0
+_FULL_SAMPLE = 0.97
+_SMALLEST_SAMPLE = 0.05
 
 
 def contradictions(
@@ -39,7 +41,7 @@ def contradictions(
     return is_bad, is_reversed
 
 
-def impute(z: Floats, ld: Floats, shortfall: Floats) -> tuple[Floats, Floats]:
+def _impute(z: Floats, ld: Floats, shortfall: Floats) -> tuple[Floats, Floats]:
     """One trait's z-scores as the whole sample would give them, and the covariance of their error.
 
     Variants with a smaller sample may lack the same people or different ones, so half of the
@@ -51,3 +53,33 @@ def impute(z: Floats, ld: Floats, shortfall: Floats) -> tuple[Floats, Floats]:
     covariance += np.diag(_IMPUTING_RIDGE + root**2 / 2)
     weights = np.linalg.solve(covariance, ld[known])
     return z[known] @ weights, ld - ld[:, known] @ weights
+
+
+def on_one_scale(z: Floats, n: Floats | None) -> tuple[Floats, Floats]:
+    """The z-scores scaled up to the full sample, and the variance that this adds to each."""
+    share = _sample_shares(n, z.shape)
+    full = against_whole_variance(z, n) / np.sqrt(share)
+    shortfall = np.where(share < _FULL_SAMPLE, 1 / share - 1, 0)
+    return np.where(share >= _SMALLEST_SAMPLE, full, np.nan), shortfall
+
+
+def against_whole_variance(z: Floats, n: Floats | None) -> Floats:
+    """A strong variant has shrunk its own standard error."""
+    return z if n is None else z / np.sqrt(1 + z**2 / np.where(n > 0, n, np.inf))
+
+
+def _sample_shares(n: Floats | None, shape: tuple[int, ...]) -> Floats:
+    """Each result's share of its trait's full sample; 1 where unknown."""
+    if n is None:
+        return np.ones(shape)
+    ordered = np.sort(np.nan_to_num(n), axis=0)
+    usual = ordered[-1 - np.count_nonzero(ordered, axis=0) // 10, np.arange(shape[1])]
+    return np.where(n > 0, np.minimum(n / np.maximum(usual, 1), 1), 1).astype(float)
+
+
+def imputed(z: Floats, ld: Floats, shortfall: Floats) -> tuple[Floats, dict[int, Floats]]:
+    """Complete z-scores, and the covariance of their errors for each trait that has any."""
+    z, errors = z.copy(), {}
+    for trait in np.flatnonzero((np.isnan(z) | (shortfall > 0)).any(axis=0)).tolist():
+        z[:, trait], errors[trait] = _impute(z[:, trait], ld, shortfall[:, trait])
+    return z, errors
