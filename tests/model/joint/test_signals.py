@@ -5,6 +5,7 @@ from math import factorial
 
 import numpy as np
 import pytest
+from scipy.optimize import isotonic_regression
 
 from bmix_core.common import no_progress
 from bmix_core.model.joint.draws import Draws
@@ -137,3 +138,9 @@ def test_a_panel_is_worth_as_many_people_as_its_errors_show(n_founders, rng):
     regions = list(np.arange(4500).reshape(30, 150))
     size = effective_size(z.reshape(-1, 1), None, np.eye(1), panel, regions)
     assert size == 600 if n_founders is None else 40 < size < 130
+
+
+def test_the_density_of_sizes_is_the_isotonic_fit(rng):
+    shares, widths = rng.dirichlet(np.ones(len(SIZES) - 1), 20), np.diff(SIZES)
+    fits = [isotonic_regression(row / widths, weights=widths, increasing=False).x for row in shares]
+    np.testing.assert_allclose(priors._never_rising(shares), np.array(fits) * widths)

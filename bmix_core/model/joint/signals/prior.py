@@ -116,10 +116,14 @@ class SignalPrior:
 
     @cached_property
     def sizes(self) -> Floats:
-        """Per lead trait, the probability of each interval of `SIZES`."""
+        """Per lead trait, the probability of each interval of `SIZES`.
+
+        Its density never rises. Regions are found by their strength, so weak signals seem rarer
+        than they are, and a weak neighbour would then pass for a shared effect.
+        """
         default = -np.diff(1 / (SIZES + 3) ** 1.5)
         pooled = _shares(self.seen.size.sum(axis=0) + 10 * _shares(default))
-        return _shares(self.seen.size + 40 * pooled)
+        return _never_rising(_shares(self.seen.size + 40 * pooled))
 
     @cached_property
     def signs(self) -> Floats:
@@ -180,3 +184,12 @@ class SignalPrior:
 
 def _shares(counts: Floats) -> Floats:
     return counts / counts.sum(axis=-1, keepdims=True)
+
+
+def _never_rising(shares: Floats) -> Floats:
+    """The isotonic fit of each row's density over `SIZES`, by the min-max formula."""
+    ends = shares.cumsum(axis=1)
+    widths = SIZES[1:] - SIZES[:-1, None]
+    means = (ends[:, None] - (ends - shares)[:, :, None]) / np.where(widths > 0, widths, np.inf)
+    onward = np.maximum.accumulate(means[:, :, ::-1], axis=2)[:, :, ::-1]
+    return np.where(widths > 0, onward, np.inf).min(axis=1) * np.diff(SIZES)
