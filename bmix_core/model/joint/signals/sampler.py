@@ -8,7 +8,6 @@ import numpy as np
 from bmix_core.common import Floats
 from bmix_core.model.joint.draws import Draws
 from bmix_core.model.joint.signals import moves
-from bmix_core.model.joint.signals.layouts import LOOSE, N_LAYOUTS, WITH_SHARED
 from bmix_core.model.joint.signals.prior import MAX_SIGNALS, SignalPrior, Tables
 from bmix_core.model.joint.signals.region import Region
 from bmix_core.model.joint.signals.state import Chain
@@ -18,9 +17,6 @@ _WARM_UP = 30
 _FIRST_DRAWS = 100
 # A chain this far below the best in log posterior is stuck on a mode that holds no weight.
 _STUCK = 8.0
-# Links that are guessed from z-scores include false ones, which dilute the weight that is learned
-# for them: on simulated genomes it is this many times smaller than with the LD.
-_DILUTION = 2.3
 _ROUGH = 0.05
 _REPORTED_SIZE = 4.0
 
@@ -66,9 +62,6 @@ def region_tables(prior: SignalPrior, regions: Sequence[Region]) -> tuple[list[T
 def sample(region: Region, prior: SignalPrior, tolerance: float) -> tuple[Draws, float]:
     """Draws, and the largest Monte Carlo error of the probabilities that are watched."""
     (tables,), _ = region_tables(prior, [region])
-    if region.one_signal:
-        is_linked = np.arange(N_LAYOUTS) % WITH_SHARED >= LOOSE
-        tables = tables._replace(layout=tables.layout + np.log(_DILUTION) * is_linked)
     walks = [Walk.start(region, number) for number in range(_CHAINS)]
     warm_up = _WARM_UP * max(1, region.n_leads // 2)
     heights = [walk.advance(tables, warm_up)[1][warm_up // 2 :, 2].mean() for walk in walks]
