@@ -39,7 +39,9 @@ def effective_size(
     if np.isinf(ld.size) or not (found := list(filter(None, parallel_map(measure, strongest)))):
         return ld.size
     excess, sd = np.median(found, axis=0)
-    return float(1 / excess) if excess - 2.5 * sd / np.sqrt(len(found)) > 1 / ld.size else ld.size
+    # One region's estimate has a long upper tail, which the median of several has not.
+    margin = sd * max(2.5 / np.sqrt(len(found)), 4 / len(found))
+    return float(1 / excess) if excess - margin > 1 / ld.size else ld.size
 
 
 def _excess(z: Floats, n: Floats | None, noise: Floats, ld: Ld) -> tuple[float, float] | None:
