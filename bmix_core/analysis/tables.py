@@ -19,7 +19,7 @@ from bmix_core.model.summaries.sharing import (
 )
 from bmix_core.parallel import blocks
 
-_PIECE = 500_000
+_PIECE = 250_000
 
 
 def variants_table(analysis: Analysis) -> Iterator[pl.DataFrame]:
