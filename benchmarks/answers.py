@@ -5,7 +5,6 @@ python -m benchmarks.answers [--rows 10000 1000000] [--geuvadis FOLDER [--rscrip
 
 import argparse
 import tempfile
-import time
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ from isal import igzip
 
 import bmix_core
 from benchmarks.commands import seconds as command_seconds
+from benchmarks.uploads import seconds
 from benchmarks.validate_qtls import coloc_abf
 from testkit import browser as harness
 from testkit import qtl_checks as qtl
@@ -57,22 +57,16 @@ def write_inputs(n_rows: int, folder: Path) -> None:
         rows.write_csv(folder / f"{name}.tsv", separator="\t", float_precision=6)
 
 
-def seconds(work, repeats=1) -> float:
-    """The shortest of some timings."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def outside_the_browser(folder: Path, files: list[Path], **options) -> list[float]:
     """From the files to a result in Python, and to a folder with a report by the command."""
     words = [str(word) for name, value in options.items() for word in (f"--{name}", value)]
     words = ["fit", *map(str, files), *words, "--out", "out"]
+
+    def in_python() -> None:
+        bmix_core.fit(bmix_core.read_associations(files), **options)
+
     return [
-        seconds(lambda: bmix_core.fit(bmix_core.read_associations(files), **options), 3),
+        min(seconds(in_python) for _ in range(3)),
         min(command_seconds(words, str(folder)) for _ in range(3)),
     ]
 

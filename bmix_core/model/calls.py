@@ -8,6 +8,7 @@ from bmix_core.common import Floats, Ints
 
 MAX_ERROR = 0.5
 """From this local error on, nothing is called, however many certain calls could pay for it."""
+ONE_TRAIT_COLUMN = "q_effect"
 _DOUBTFUL = 0.4
 
 
@@ -25,7 +26,7 @@ def call_rule(
     """Calls are of pleiotropy; with a single trait, of a sign. Only estimates support them."""
     lfsr = _where_estimated(lfsr, se)
     if lfsr.shape[1] == 1:
-        return CallRule("q_effect", "its local false sign rate", lfsr[:, 0])
+        return CallRule(ONE_TRAIT_COLUMN, "its local false sign rate", lfsr[:, 0])
     if by_signs:
         words = "the sum of its two smallest local false sign rates in traits with an estimate"
         errors = two_sign_error(lfsr)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from bmix_core.common import EVERY, Bools, Floats, Ints, Rows
-from bmix_core.model.calls import CallRule, call_rule, count_signs, q_values
+from bmix_core.model.calls import ONE_TRAIT_COLUMN, CallRule, call_rule, count_signs, q_values
 from bmix_core.model.data.observations import Observations
 from bmix_core.model.data.subsample import Sample
 from bmix_core.model.engine.likelihood import log_bayes_factors
@@ -261,7 +261,7 @@ class Result:
             "n_traits": count_signs(self.lfsr[rows], self.se[rows], _SURE_SIGN),
             "p_pleiotropy": self.p_pleiotropy[rows],
             "q_pleiotropy": self.q_pleiotropy[rows],
-            **({self.call_rule.column: self.q_call[rows]} if len(self.traits) == 1 else {}),
+            **({ONE_TRAIT_COLUMN: self.q_call[rows]} if len(self.traits) == 1 else {}),
             **(mapping.variant_columns(len(self), self.traits, rows) if mapping else {}),
             **{name: values[rows] for name, values in answers.items()},
         }

@@ -29,6 +29,8 @@ def effective_size(
     z: Floats, n: np.ndarray | None, noise: Floats, ld: Ld, regions: Sequence[Ints]
 ) -> float:
     """The panel's own size, unless the errors are clearly larger than that explains."""
+    if np.isinf(ld.size):
+        return ld.size
     peaks = np.array([np.nanmax(np.abs(z[rows])) for rows in regions])
     strongest = np.argsort(-peaks, kind="stable")[: min(_REGIONS, (peaks > _WEAKEST_Z).sum())]
 
@@ -36,7 +38,7 @@ def effective_size(
         rows = regions[index]
         return _excess(z[rows], None if n is None else n[rows], noise, ld.take(rows))
 
-    if np.isinf(ld.size) or not (found := list(filter(None, parallel_map(measure, strongest)))):
+    if not (found := list(filter(None, parallel_map(measure, strongest)))):
         return ld.size
     excess, sd = np.median(found, axis=0)
     # One region's estimate has a long upper tail, which the median of several has not.
