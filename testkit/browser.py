@@ -125,6 +125,10 @@ def new_page(browser, **options):
     return page
 
 
+def slow_down(page, times):
+    page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": times})
+
+
 def settle(page):
     """Wait until the page has a title, its script has ended and its charts are drawn."""
     page.wait_for_function(SETTLED)

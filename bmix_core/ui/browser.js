@@ -2,7 +2,8 @@
 if (!window.bmixInstalled) {
   window.bmixInstalled = true;
 
-  // An address that the server corrects by itself is no step for Back to retrace.
+  // One act is at most one step for Back to retrace, however many addresses follow from it. A new
+  // page's path and a correction of its query arrive separately, and in either order.
   let hasActed = false;
   for (const kind of ["pointerdown", "click", "keydown", "input"])
     addEventListener(kind, () => (hasActed = true), true);
@@ -13,7 +14,7 @@ if (!window.bmixInstalled) {
   history.pushState = (state, unused, address) => {
     const next = new URL(address, location.href);
     if (next.pathname !== location.pathname && !next.search) next.search = location.search;
-    if (hasActed || next.pathname !== location.pathname) pushState(state, unused, next);
+    if (hasActed) pushState(state, unused, next);
     else history.replaceState(state, unused, next);
     hasActed = false;
   };

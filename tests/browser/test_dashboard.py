@@ -95,7 +95,10 @@ def test_back_retraces_edits_and_pages_to_the_defaults(visit, server):
 
 def test_a_setting_past_its_end_is_corrected_in_the_address_without_trapping_back(visit, server):
     link = "variants=20&individuals=500&iteration=999"
+    # With the fit cached, a slow browser gets the correction before it has changed the page.
+    visit(f"/learning?{link}")
     page = visit(f"/mixtures?{link}")
+    harness.slow_down(page, 4)
     walk.go_to(page, "Learning the weights")
     walk.agree(page, ("lowered", lambda url: "/learning" in url and "=999" not in url))
     page.go_back()
