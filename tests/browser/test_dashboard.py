@@ -23,6 +23,8 @@ TITLES = {
     "plan": "Plan a study",
     "your_data": "Your data",
 }
+# It cannot end by itself during a test, however slow the browser is.
+LONG_PLAN = "/plan?sample-sizes=9000_10000&replicates=1000"
 
 
 def finding(page):
@@ -166,12 +168,12 @@ def test_a_damaged_link_is_quoted_as_text(visit):
     assert warning.locator("a, img, strong, i, .katex").count() == 0
 
 
-def test_a_long_plan_stalls_nobody_and_ends_when_stopped_or_abandoned(visit):
-    first, second = (visit("/plan?sample-sizes=9000_10000&replicates=50") for _ in range(2))
-    bystander = visit("/results?view=table")
-    first.get_by_role("button", name="Simulate 100 studies").first.click()
-    expect(first.get_by_text("of 50")).to_be_visible()
-    second.get_by_role("button", name="Simulate 100 studies").first.click()
+def test_a_long_plan_stalls_nobody_and_ends_when_stopped_or_abandoned(visit, local):
+    first, second = (visit(LONG_PLAN, at=local) for _ in range(2))
+    bystander = visit("/results?view=table", at=local)
+    first.get_by_role("button", name="Simulate 2,000 studies").first.click()
+    expect(first.get_by_text("of 1000")).to_be_visible()
+    second.get_by_role("button", name="Simulate 2,000 studies").first.click()
     expect(second.get_by_text("waiting for 1 earlier job")).to_be_visible()
     before = finding(bystander)
     type_number(bystander, "Seed", 77)
@@ -186,7 +188,7 @@ def test_a_long_plan_stalls_nobody_and_ends_when_stopped_or_abandoned(visit):
 
 @pytest.mark.parametrize("change", ["seed", "reset"])
 def test_a_plan_ends_when_its_settings_change_on_another_page(visit, local, change):
-    page = visit("/plan?variants=300&sample-sizes=9000_10000&replicates=1000", at=local)
+    page = visit(LONG_PLAN, at=local)
     page.get_by_role("button", name="Simulate 2,000 studies").first.click()
     expect(page.get_by_text("of 1000")).to_be_visible()
     walk.go_to(page, "Simulation")
