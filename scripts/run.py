@@ -8,6 +8,7 @@ lock             regenerate the pinned requirements from pyproject.toml
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -33,7 +34,9 @@ def install(requirements: str) -> None:
     if stamp.exists():
         return
     print(f"Installing {requirements} into .venv; this happens once.", flush=True)
-    venv.create(ENVIRONMENT, with_pip=True)
+    # Creating it again would overwrite a Python that may be running, as under the dashboard.
+    if not shutil.which("pip", path=PROGRAMS):
+        venv.create(ENVIRONMENT, with_pip=True)
     run("python", "-m", "pip", "install", "--quiet", "-r", requirements, "-e", ".")
     stamp.touch()
 
