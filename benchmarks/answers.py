@@ -14,8 +14,8 @@ import polars as pl
 from isal import igzip
 
 import bmix_core
-from benchmarks.commands import seconds as command_seconds
-from benchmarks.uploads import seconds
+from benchmarks.commands import command_seconds
+from benchmarks.timing import seconds
 from benchmarks.validate_qtls import coloc_abf
 from testkit import browser as harness
 from testkit import qtl_checks as qtl

@@ -13,7 +13,8 @@ import polars as pl
 from bed_reader import create_bed
 
 from benchmarks.files import measure
-from benchmarks.genotypes import row, seconds, table
+from benchmarks.genotypes import row, table
+from benchmarks.timing import seconds
 from bmix_core.common import no_progress
 from bmix_core.io.genotypes.kinship import read_kinship
 from bmix_core.io.sources import Source
@@ -42,7 +43,7 @@ def beside_gemma(folder: Path, quick: bool) -> None:
     for options in ("-gk 1 -o k", "-k output/k.cXX.txt -lmm -n 1 6 -o mv"):
         words = ["gemma", "-bfile", prefix, *options.split()]
         theirs += seconds(
-            partial(subprocess.run, words, cwd=folder, check=True, capture_output=True), 1
+            partial(subprocess.run, words, cwd=folder, check=True, capture_output=True)
         )
 
     def with_one_matrix():
@@ -131,7 +132,7 @@ def limit(folder: Path, quick: bool) -> None:
     def refuse() -> None:
         assert "biobank" in subprocess.run(words, capture_output=True, text=True).stderr
 
-    print(f"\nA larger related cohort is refused in {seconds(refuse, 1):.1f} s.")
+    print(f"\nA larger related cohort is refused in {seconds(refuse):.1f} s.")
 
 
 PARTS = {"genome": genome, "limit": limit, "gemma": beside_gemma}

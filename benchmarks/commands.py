@@ -3,11 +3,12 @@
 python -m benchmarks.commands
 """
 
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
+
+from benchmarks.timing import seconds
 
 COMMANDS = {
     "`bmix --help`": "--help",
@@ -21,18 +22,17 @@ COMMANDS = {
 }
 
 
-def seconds(words: list[str], folder: str) -> float:
-    start = time.perf_counter()
+def command_seconds(words: list[str], folder: str, repeats: int = 1) -> float:
     command = [sys.executable, "-m", "bmix_core", *words, "--overwrite"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - start
+    run = partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
+    return seconds(run, repeats)
 
 
 def main() -> None:
     print("| Command | Median of three |\n|---|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for name, line in COMMANDS.items():
-            median = statistics.median(seconds(line.split(), folder) for _ in range(3))
+            median = command_seconds(line.split(), folder, 3)
             print(f"| {name} | {median:.2f} s |", flush=True)
 
 

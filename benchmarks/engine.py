@@ -4,12 +4,12 @@ python -m benchmarks.engine [--rscript PATH] [--seed S]
 """
 
 import argparse
-import time
 from collections.abc import Callable
 
 import numpy as np
 
 from benchmarks.mashr_peer import run_mashr
+from benchmarks.timing import seconds
 from bmix_core import Prior, fit
 from bmix_core.model.prior import equicorrelation
 from bmix_core.model.result import Result
@@ -41,18 +41,13 @@ def canonical_prior(data: Data) -> Prior:
 
 def timed(work: Callable[[], Result]) -> tuple[Result, float]:
     """The median of three runs, after one that loads the libraries, as R's timing leaves out."""
-    result, seconds = work(), []
-    for _ in range(3):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return result, float(np.median(seconds))
+    return work(), seconds(work, 3)
 
 
 def compare_given_prior(data: Data, rscript: str) -> tuple[float, float, str]:
     prior = canonical_prior(data)
     options = {"prior": prior, "null_correlation": data.null_correlation, "null_penalty": 10}
-    result, seconds = timed(lambda: fit(data.beta, data.se, **options))
+    result, ours = timed(lambda: fit(data.beta, data.se, **options))
     peer = run_mashr(rscript, data, prior)
     lead = (
         result.loglik - peer.loglik + 9 * np.log(result.model.prior.null_weight / peer.null_weight)
@@ -60,16 +55,16 @@ def compare_given_prior(data: Data, rscript: str) -> tuple[float, float, str]:
     apart = np.abs(result.mean - peer.mean).max()
     if lead < -1e-4 or apart > 0.02:
         raise SystemExit(f"bmix and mashr disagree: objective {lead:+.2g}, means by {apart:.2g}")
-    return peer.seconds, seconds, f"objective {lead:+.1e}, means within {apart:.0e}"
+    return peer.seconds, ours, f"objective {lead:+.1e}, means within {apart:.0e}"
 
 
 def compare_workflow(data: Data, rscript: str) -> tuple[float, float, str]:
-    result, seconds = timed(lambda: fit(data.beta, data.se))
+    result, ours = timed(lambda: fit(data.beta, data.se))
     peer = run_mashr(rscript, data)
     ratio = rmse(result.mean, data) / rmse(peer.mean, data)
     if ratio > 1.01:
         raise SystemExit(f"bmix's effect RMSE is {ratio:.3f} times mashr's")
-    return peer.seconds, seconds, f"effect RMSE {ratio:.3f} of mashr's"
+    return peer.seconds, ours, f"effect RMSE {ratio:.3f} of mashr's"
 
 
 def main() -> None:

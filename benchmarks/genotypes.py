@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.files import measure
+from benchmarks.timing import seconds
 from bmix_core.io.plink import load_genotypes
 from bmix_core.model.association.linear import scan
 from bmix_core.parallel import N_THREADS
@@ -32,16 +32,6 @@ R_PASSAGES = (
     ("# Define mixture prior weights", 'cat("\\nMixture Prior'),
     ("# Compute marginal likelihood and posterior", 'cat("\\nPosterior component'),
 )
-
-
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """The median over `repeats` runs."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
 
 
 def table(*header: str) -> None:
@@ -96,7 +86,7 @@ def compare_scan(folder: Path, name: str, covariates: Path | None) -> None:
     command = ["plink2", "--bfile", prefix, "--pheno", pheno, "--out", folder / "plink"]
     command += ["--threads", str(N_THREADS), "--memory", "4000", "--glm", "hide-covar", "omit-ref"]
     command += ["--covar", covariates] if covariates else ["allow-no-covars"]
-    theirs = seconds(partial(subprocess.run, command, check=True, capture_output=True), 1)
+    theirs = seconds(partial(subprocess.run, command, check=True, capture_output=True))
     start = time.perf_counter()
     estimates = scan(load_genotypes(prefix, pheno, covariates, method="marginal"))
     ours = time.perf_counter() - start
@@ -143,7 +133,7 @@ def growth(arguments: argparse.Namespace) -> None:
 
     def power(settings: SimulationSettings) -> float:
         sizes = [settings.n_individuals // share for share in (5, 2, 1)]
-        return seconds(partial(power_study, settings, values=sizes, n_replicates=5), 1)
+        return seconds(partial(power_study, settings, values=sizes, n_replicates=5))
 
     linked = SCENARIOS["ld"].settings
     fit_study(simulate(linked, n_variants=20, n_individuals=200))  # Compiles the sampler.

@@ -2,13 +2,13 @@
 
 import argparse
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from benchmarks import timing
 from benchmarks.coloc_peer import peer_calls
 from benchmarks.files import measure
 from bmix_core.analysis.fine_mapping import fine_map
@@ -43,9 +43,8 @@ def against_peer(name, seconds, genome, arguments) -> None:
 
 
 def fine_mapping_seconds(genome) -> float:
-    ld, start = genome.ld(), time.perf_counter()
-    fine_map(genome.variants, genome.z, n=genome.n, noise=np.eye(2), ld=ld)
-    return time.perf_counter() - start
+    given = {"n": genome.n, "noise": np.eye(2), "ld": genome.ld()}
+    return timing.seconds(lambda: fine_map(genome.variants, genome.z, **given))
 
 
 def whole_command(folder: Path, arguments) -> None:

@@ -20,6 +20,7 @@ import numpy as np
 import polars as pl
 from playwright.sync_api import Browser, Page
 
+from benchmarks.timing import seconds
 from bmix_core.analysis.request import Request
 from bmix_core.analysis.workflow import run, with_fdr
 from bmix_core.io.sources import Source
@@ -64,12 +65,6 @@ def write_table(n_variants: int, path: Path) -> None:
             for kind, values in (("beta", data.beta), ("se", data.se))
         ),
     ).write_csv(path, separator="\t", float_precision=5)
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def redraw(page: Page, action: Callable[[], object]) -> float:
