@@ -56,8 +56,7 @@ def fit_signals(
         return None
     z = z if not np.isinf(z).any() else np.where(np.isinf(z), np.nan, z)
     progress("Finding regions", 0.0)
-    typical = noise if background is None else noise + background
-    strength = strengths(z, typical)
+    strength = strengths(z, noise if background is None else noise + background)
     if sites is None:
         regions = [np.arange(len(z))] if strength.any() else []
     else:
@@ -70,14 +69,12 @@ def fit_signals(
 
     # Imported here because it loads Numba.
     from bmix_core.model.joint.signals.genome import Study, fit_regions, map_region
-    from bmix_core.model.joint.signals.mismatch import effective_size
+    from bmix_core.model.joint.signals.mismatch import smaller_worth
 
-    spread, trusted, worth = _spread_over_variants(background, sites, ld), ld, None
-    # Little of the background is left in the differences between linked variants.
-    between = noise + (typical - noise) / 4
-    if ld is not None and (size := effective_size(z, n, between, ld, regions)) < ld.size:
-        trusted, worth = with_size(ld, size), size
-    study = Study(z, n, noise, trusted, noise_of, spread)
+    spread = _spread_over_variants(background, sites, ld)
+    study = Study(z, n, noise, ld, noise_of, spread)
+    if (worth := smaller_worth(study, regions)) and ld is not None:
+        study = replace(study, ld=with_size(ld, worth))
     parts, prior = fit_regions(study, regions, map_region, progress=progress, mapper=mapper)
     record = prior.to_dict() | {"polygenic": bool(spread and spread.per_variant.any())}
     found = replace(FineMapping.join(parts), prior=record, ld_worth=worth)

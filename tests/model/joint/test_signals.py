@@ -12,7 +12,7 @@ from bmix_core.model.joint.draws import Draws
 from bmix_core.model.joint.signals import genome
 from bmix_core.model.joint.signals import prior as priors
 from bmix_core.model.joint.signals.learning import learn_prior
-from bmix_core.model.joint.signals.mismatch import effective_size
+from bmix_core.model.joint.signals.mismatch import smaller_worth
 from bmix_core.model.joint.signals.polygenic import Background
 from bmix_core.model.joint.signals.prior import FLOOR, SIZES, SignalPrior, Tally
 from bmix_core.model.joint.signals.region import prepare
@@ -136,8 +136,8 @@ def test_a_panel_is_worth_as_many_people_as_its_errors_show(n_founders, rng):
     people = np.vstack([root @ rng.standard_normal((150, 600)) for _ in range(30)])
     panel = UnitLd(scale_to_unit(people[:, :n_founders].astype(np.float32)), 600)
     regions = list(np.arange(4500).reshape(30, 150))
-    size = effective_size(z.reshape(-1, 1), None, np.eye(1), panel, regions)
-    assert size == 600 if n_founders is None else 40 < size < 130
+    worth = smaller_worth(genome.Study(z.reshape(-1, 1), None, np.eye(1), panel), regions)
+    assert worth is None if n_founders is None else 40 < worth < 130
 
 
 def test_the_density_of_sizes_is_the_isotonic_fit(rng):

@@ -43,6 +43,10 @@ class Study:
     noise_of: Callable[[Ints], Floats] | None = None
     background: Background | None = None
 
+    def peaks(self, regions: Sequence[Ints]) -> Floats:
+        """The largest |z| of each region and trait; 0 if it has none."""
+        return np.array([np.fmax.reduce(np.abs(self.z[rows]), initial=0) for rows in regions])
+
     def region(self, rows: Ints) -> Region:
         n = None if self.n is None else self.n[rows]
         noise = self.noise
@@ -87,8 +91,7 @@ def _to_learn_from(
 
     Those that can tell of sharing are favoured: among the genes of a QTL study they are few.
     """
-    peaks = np.array([np.fmax.reduce(np.abs(study.z[rows])) for rows in regions])
-    kind = (np.count_nonzero(peaks > _SUGGESTIVE_Z, axis=1) >= 2).astype(int)
+    kind = (np.count_nonzero(study.peaks(regions) > _SUGGESTIVE_Z, axis=1) >= 2).astype(int)
     order = np.random.default_rng(0).permutation(len(regions))
     rank = np.where(kind[order], kind[order].cumsum(), (1 - kind[order]).cumsum())
     # The two kinds take turns, in case the memory runs out first.

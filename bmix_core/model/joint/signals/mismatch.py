@@ -9,7 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from bmix_core.common import Floats, Ints
-from bmix_core.model.joint.signals.repair import on_one_scale
+from bmix_core.model.joint.signals.genome import Study
+from bmix_core.model.joint.signals.repair import against_whole_variance, to_full_sample
 from bmix_core.model.joint.signals.stepwise import stepwise
 from bmix_core.model.ld.correlations import Ld
 from bmix_core.parallel import parallel_map
@@ -25,13 +26,14 @@ _LARGEST_SQUARE = 16
 _RELATIVE_SD = 0.3
 
 
-def effective_size(
-    z: Floats, n: np.ndarray | None, noise: Floats, ld: Ld, regions: Sequence[Ints]
-) -> float:
-    """The panel's own size, unless the errors are clearly larger than that explains."""
-    if np.isinf(ld.size):
-        return ld.size
-    peaks = np.array([np.nanmax(np.abs(z[rows])) for rows in regions])
+def smaller_worth(study: Study, regions: Sequence[Ints]) -> float | None:
+    """None unless the errors are clearly larger than the panel's own size explains."""
+    z, n, ld = study.z, study.n, study.ld
+    if ld is None or np.isinf(ld.size):
+        return None
+    # Little of the background is left in the differences between linked variants.
+    noise = study.noise + (study.background.typical / 4 if study.background else 0)
+    peaks = study.peaks(regions).max(axis=1)
     strongest = np.argsort(-peaks, kind="stable")[: min(_REGIONS, (peaks > _WEAKEST_Z).sum())]
 
     def measure(index: int) -> tuple[float, float] | None:
@@ -39,11 +41,11 @@ def effective_size(
         return _excess(z[rows], None if n is None else n[rows], noise, ld.take(rows))
 
     if not (found := list(filter(None, parallel_map(measure, strongest)))):
-        return ld.size
+        return None
     excess, sd = np.median(found, axis=0)
     # One region's estimate has a long upper tail, which the median of several has not.
     margin = sd * max(2.5 / np.sqrt(len(found)), 4 / len(found))
-    return float(1 / excess) if excess - margin > 1 / ld.size else ld.size
+    return float(1 / excess) if excess - margin > 1 / ld.size else None
 
 
 def _excess(z: Floats, n: Floats | None, noise: Floats, ld: Ld) -> tuple[float, float] | None:
@@ -51,7 +53,7 @@ def _excess(z: Floats, n: Floats | None, noise: Floats, ld: Ld) -> tuple[float, 
     present = np.flatnonzero(ld.available)
     if len(present) < _FEWEST_VARIANTS:
         return None
-    z, shortfall = (values[present] for values in on_one_scale(z, n))
+    z, shortfall = (values[present] for values in to_full_sample(against_whole_variance(z, n), n))
     fit = stepwise(z, ld.take(present), noise)
     squares = (fit.noise - noise).diagonal() * ld.size
     trait = int(squares.argmax())

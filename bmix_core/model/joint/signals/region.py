@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bmix_core.common import Floats, Ints, Singles
+from bmix_core.common import Bools, Floats, Ints, Singles
 from bmix_core.model.fine_mapping import SetAside
 from bmix_core.model.joint.signals.layouts import link_classes, share_linked
 from bmix_core.model.joint.signals.polygenic import Background, Carriers
@@ -13,10 +13,16 @@ from bmix_core.model.joint.signals.repair import (
     against_whole_variance,
     contradictions,
     imputed,
-    on_one_scale,
+    to_full_sample,
 )
 from bmix_core.model.joint.signals.state import Statistics
-from bmix_core.model.joint.signals.stepwise import MAX_LEADS, candidates, evidence, stepwise
+from bmix_core.model.joint.signals.stepwise import (
+    MAX_LEADS,
+    Stepwise,
+    candidates,
+    evidence,
+    stepwise,
+)
 from bmix_core.model.ld.correlations import Ld, MatrixLd
 
 NO_LD = "there is no LD"
@@ -29,7 +35,7 @@ OUTLYING = "its size contradicts the LD"
 _MOST_CONTRADICTED = 0.1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Region:
     """`rows` are the study's rows of those among its `n_variants` that could be causal."""
 
@@ -64,39 +70,29 @@ def prepare(
     noise = errors_only if background is None else errors_only + background.typical
     if ld is None:
         return _without_ld(rows, z, noise, NO_LD)
-    full, shortfall = on_one_scale(z, n)
     z = against_whole_variance(z, n)
     strength, present = evidence(z, noise.diagonal()), np.flatnonzero(ld.available)
     if len(present) < 2 or strength.max() > 1.25 * strength[present].max() + 3:
         return _without_ld(rows, z, noise, LEAD_ABSENT)
     ld = ld if len(present) == len(rows) else ld.take(present)
-    full, shortfall = full[present], shortfall[present]
-
     rough = stepwise(z[present], ld, noise)
-    variances = rough.noise.diagonal()
-    alone = (np.outer(*pair) for pair in zip(rough.columns, rough.effects, strict=True))
-    views = [evidence(rough.residuals + part, variances) for part in alone]
-    views.append(evidence(rough.residuals, variances))
-    kept = candidates([evidence(z[present], variances), *views])
-    chosen, full, shortfall = rows[present[kept]], full[kept], shortfall[kept]
+    kept = _plausible(z[present], rough)
+    chosen = rows[present[kept]]
+    full, shortfall = (values[present[kept]] for values in to_full_sample(z, n))
     matrix = ld.correlations(kept).astype(float)
     np.fill_diagonal(matrix, 1)
 
     # An estimate of the panel's noise that a contradictory statistic cannot inflate.
     expected = noise.diagonal() + np.nan_to_num(full**2).max(axis=0) / ld.size
-    set_aside = []
-    for trait, values in enumerate(full.T if np.isfinite(ld.size) else ()):
-        known = np.flatnonzero(~np.isnan(values))
-        if not (values[known] ** 2 > 9 * noise[trait, trait]).any():
-            continue
-        is_bad, is_reversed = contradictions(
-            values[known], matrix[np.ix_(known, known)], expected[trait], shortfall[known, trait]
-        )
-        if is_bad.sum() > 2 + _MOST_CONTRADICTED * len(known):
-            return _without_ld(rows, z, np.diag(expected), CONTRADICTED)
-        values[known[is_bad]] = np.nan
-        pairs = zip(chosen[known[is_bad]].tolist(), is_reversed[is_bad], strict=True)
-        set_aside += [SetAside(row, trait, REVERSED if flip else OUTLYING) for row, flip in pairs]
+    is_checked = np.isfinite(ld.size) & (full**2 > 9 * noise.diagonal()).any(axis=0)
+    is_bad, is_reversed = _contradicted(full, matrix, expected, shortfall, is_checked)
+    if (is_bad.sum(axis=0) > 2 + _MOST_CONTRADICTED * (~np.isnan(full)).sum(axis=0)).any():
+        return _without_ld(rows, z, np.diag(expected), CONTRADICTED)
+    full[is_bad] = np.nan
+    set_aside = tuple(
+        SetAside(int(chosen[at]), trait, REVERSED if is_reversed[at, trait] else OUTLYING)
+        for trait, at in np.argwhere(is_bad.T).tolist()
+    )
 
     carriers = None
     if background is not None and background.per_variant.any():
@@ -114,11 +110,35 @@ def prepare(
         noise = fit.noise - noise + errors_only
         full, weights, matrices = carriers.removed(full, matrix, noise)
         complete, errors = imputed(full, matrices[0], shortfall)
-    statistics = _statistics(complete, noise, weights, matrices, matrix, errors)
-    p_linked = share_linked(rough.columns if len(rough.leads) else matrix)
     return Region(
-        chosen, len(rows), statistics, len(fit.leads), p_linked, singles, tuple(set_aside)
+        rows=chosen,
+        n_variants=len(rows),
+        statistics=_statistics(complete, noise, weights, matrices, matrix, errors),
+        n_leads=len(fit.leads),
+        p_linked=share_linked(rough.columns if len(rough.leads) else matrix),
+        ld=singles,
+        set_aside=set_aside,
     )
+
+
+def _plausible(z: Floats, fit: Stepwise) -> Ints:
+    """The variants with some evidence: on their own, in place of each lead, or beyond them all."""
+    alone = (np.outer(*pair) for pair in zip(fit.columns, fit.effects, strict=True))
+    views = [z, *(fit.residuals + part for part in alone), fit.residuals]
+    return candidates([evidence(view, fit.noise.diagonal()) for view in views])
+
+
+def _contradicted(
+    z: Floats, ld: Floats, variances: Floats, shortfall: Floats, is_checked: Bools
+) -> Bools:
+    """Both answers of `contradictions`, each shaped like `z`."""
+    found = np.zeros((2, *z.shape), bool)
+    for trait in np.flatnonzero(is_checked):
+        known = np.flatnonzero(~np.isnan(z[:, trait]))
+        found[:, known, trait] = contradictions(
+            z[known, trait], ld[np.ix_(known, known)], variances[trait], shortfall[known, trait]
+        )
+    return found
 
 
 def _without_ld(rows: Ints, z: Floats, noise: Floats, reason: str) -> Region:
@@ -136,10 +156,15 @@ def _without_ld(rows: Ints, z: Floats, noise: Floats, reason: str) -> Region:
     guess = _apparent_ld(scaled[kept], scaled[kept])
     terms = np.diag(1 / variances)[None], np.eye(len(kept))[None]
     statistics = _statistics(z[kept], np.diag(variances), *terms, guess, {})
-    p_linked = share_linked(_apparent_ld(scaled[np.abs(z).argmax(axis=0)], scaled))
-    n_leads = 1 + int((np.array(each).max(axis=1) > 5).sum()) // 2
-    one_each = statistics._replace(per_trait=1)
-    return Region(rows[kept], len(rows), one_each, n_leads, p_linked, None, (), bonus, reason)
+    return Region(
+        rows=rows[kept],
+        n_variants=len(rows),
+        statistics=statistics._replace(per_trait=1),
+        n_leads=1 + int((np.array(each).max(axis=1) > 5).sum()) // 2,
+        p_linked=share_linked(_apparent_ld(scaled[np.abs(z).argmax(axis=0)], scaled)),
+        log_null_bonus=bonus,
+        one_signal=reason,
+    )
 
 
 def _apparent_ld(first: Floats, second: Floats) -> Floats:

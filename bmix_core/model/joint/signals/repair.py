@@ -55,12 +55,11 @@ def _impute(z: Floats, ld: Floats, shortfall: Floats) -> tuple[Floats, Floats]:
     return z[known] @ weights, ld - ld[:, known] @ weights
 
 
-def on_one_scale(z: Floats, n: Floats | None) -> tuple[Floats, Floats]:
+def to_full_sample(z: Floats, n: Floats | None) -> tuple[Floats, Floats]:
     """The z-scores scaled up to the full sample, and the variance that this adds to each."""
     share = _sample_shares(n, z.shape)
-    full = against_whole_variance(z, n) / np.sqrt(share)
     shortfall = np.where(share < _FULL_SAMPLE, 1 / share - 1, 0)
-    return np.where(share >= _SMALLEST_SAMPLE, full, np.nan), shortfall
+    return np.where(share >= _SMALLEST_SAMPLE, z / np.sqrt(share), np.nan), shortfall
 
 
 def against_whole_variance(z: Floats, n: Floats | None) -> Floats:
