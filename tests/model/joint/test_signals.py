@@ -103,10 +103,11 @@ def test_counting_draws_from_a_prior_recovers_it(rng):
 def test_a_reversed_z_score_is_found_but_a_second_signal_is_not(rng):
     ld = 0.95 ** np.abs(np.subtract.outer(np.arange(60), np.arange(60)))
     z = 9 * ld[20] - 7 * ld[35] + np.linalg.cholesky(ld) @ rng.standard_normal(60)
-    assert not contradictions(z, ld, 1.0, np.zeros(60))[0].any()
-    z[19] *= -1
-    is_bad, is_reversed = contradictions(z, ld, 1.0, np.zeros(60))
-    assert np.flatnonzero(is_bad).tolist() == np.flatnonzero(is_reversed).tolist() == [19]
+    z = np.tile(z[:, None], 5)
+    z[19, [0, 2]] *= -1
+    z[:10, 2:4] = z[:, 4] = np.nan
+    is_bad, is_reversed = contradictions(z, ld, np.ones(5), np.zeros(z.shape))
+    assert np.argwhere(is_bad).tolist() == np.argwhere(is_reversed).tolist() == [[19, 0], [19, 2]]
 
 
 def lone_variants(z):

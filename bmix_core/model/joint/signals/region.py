@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bmix_core.common import Bools, Floats, Ints, Singles
+from bmix_core.common import Floats, Ints, Singles
 from bmix_core.model.fine_mapping import SetAside
 from bmix_core.model.joint.signals.layouts import link_classes, share_linked
 from bmix_core.model.joint.signals.polygenic import Background, Carriers
@@ -85,7 +85,8 @@ def prepare(
     # An estimate of the panel's noise that a contradictory statistic cannot inflate.
     expected = noise.diagonal() + np.nan_to_num(full**2).max(axis=0) / ld.size
     is_checked = np.isfinite(ld.size) & (full**2 > 9 * noise.diagonal()).any(axis=0)
-    is_bad, is_reversed = _contradicted(full, matrix, expected, shortfall, is_checked)
+    checked = np.where(is_checked, full, np.nan)
+    is_bad, is_reversed = contradictions(checked, matrix, expected, shortfall)
     if (is_bad.sum(axis=0) > 2 + _MOST_CONTRADICTED * (~np.isnan(full)).sum(axis=0)).any():
         return _without_ld(rows, z, np.diag(expected), CONTRADICTED)
     full[is_bad] = np.nan
@@ -126,19 +127,6 @@ def _plausible(z: Floats, fit: Stepwise) -> Ints:
     alone = (np.outer(*pair) for pair in zip(fit.columns, fit.effects, strict=True))
     views = [z, *(fit.residuals + part for part in alone), fit.residuals]
     return candidates([evidence(view, fit.noise.diagonal()) for view in views])
-
-
-def _contradicted(
-    z: Floats, ld: Floats, variances: Floats, shortfall: Floats, is_checked: Bools
-) -> Bools:
-    """Both answers of `contradictions`, each shaped like `z`."""
-    found = np.zeros((2, *z.shape), bool)
-    for trait in np.flatnonzero(is_checked):
-        known = np.flatnonzero(~np.isnan(z[:, trait]))
-        found[:, known, trait] = contradictions(
-            z[known, trait], ld[np.ix_(known, known)], variances[trait], shortfall[known, trait]
-        )
-    return found
 
 
 def _without_ld(rows: Ints, z: Floats, noise: Floats, reason: str) -> Region:

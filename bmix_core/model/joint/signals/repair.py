@@ -13,17 +13,28 @@ _FULL_SAMPLE = 0.97
 _SMALLEST_SAMPLE = 0.05
 
 
-def contradictions(
-    z: Floats, ld: Floats, variance: float, shortfall: Floats
-) -> tuple[Bools, Bools]:
-    """Which of one trait's z-scores the others contradict, and which of those look reversed.
+def contradictions(z: Floats, ld: Floats, variances: Floats, shortfall: Floats) -> Bools:
+    """Which z-scores their trait's others contradict, and which of those look reversed.
 
     Each is compared with its prediction from the rest, allowing that the variant may be causal
-    and that its sample may be smaller: `shortfall` is the variance that this adds. The worst is
-    set aside first, since it also spoils its neighbours' predictions.
+    and that its sample may be smaller: `shortfall` is the variance that this adds. It and both
+    answers are (variants, traits) like `z`, which is NaN where missing.
     """
+    found = np.zeros((2, *z.shape), bool)
+    # The inverse takes most of the time, and traits with the same gaps can share it.
+    inverses: dict[bytes, Floats] = {}
+    for trait in np.flatnonzero(~np.isnan(z).all(axis=0)):
+        known = np.flatnonzero(~np.isnan(z[:, trait]))
+        ridge = _RIDGE + shortfall[known, trait]
+        if (gaps := known.tobytes() + ridge.tobytes()) not in inverses:
+            inverses[gaps] = np.linalg.inv(ld[np.ix_(known, known)] + np.diag(ridge))
+        found[:, known, trait] = _worst_first(z[known, trait], inverses[gaps], variances[trait])
+    return found
+
+
+def _worst_first(z: Floats, inverse: Floats, variance: float) -> tuple[Bools, Bools]:
+    """One at a time, since a contradictory z-score also spoils its neighbours' predictions."""
     is_bad, is_reversed = np.zeros((2, len(z)), bool)
-    inverse = np.linalg.inv(ld + np.diag(_RIDGE + shortfall))
     for _ in range(len(z) // 2):
         left = 1 / np.where(is_bad, 1, inverse.diagonal())
         miss = inverse @ z * left
@@ -37,7 +48,7 @@ def contradictions(
             break
         worst = int(np.where(is_suspect, miss**2 / left, 0).argmax())
         is_bad[worst], is_reversed[worst] = True, reversal[worst] > 0
-        inverse -= np.outer(inverse[worst], inverse[worst] * left[worst])
+        inverse = inverse - np.outer(inverse[worst], inverse[worst] * left[worst])
     return is_bad, is_reversed
 
 
