@@ -1,3 +1,3 @@
-from bmix_core.cli.main import main
+from bmix_core.cli.main import program
 
-main()
+program()

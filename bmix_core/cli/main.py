@@ -1,6 +1,7 @@
 """Choosing the command, and turning the user's errors into messages."""
 
 import argparse
+import gc
 import sys
 
 from bmix_core.cli import app, fitting, grading, simulating
@@ -18,6 +19,15 @@ COMMANDS = {
     "compare": (grading.declare_compare, "grade every method on the same simulated studies"),
     "power": (grading.declare_power, "estimate power against sample size or heritability"),
 }
+
+
+def program() -> None:
+    """`main`, in a process of its own."""
+    # Searching the libraries for garbage, as they load and on exit, is a sixth of a short command.
+    if sys.argv[1:2] != ["app"]:
+        gc.set_threshold(50_000)
+    main()
+    gc.freeze()
 
 
 def main(arguments: list[str] | None = None) -> None:
