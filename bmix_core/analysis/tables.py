@@ -13,9 +13,9 @@ from bmix_core.io.result_table import result_table
 from bmix_core.model.summaries.labels import pattern_labels
 from bmix_core.model.summaries.sharing import (
     difference,
-    effect_sharing,
     pairwise_sharing,
     posterior_samples,
+    sharing_of,
 )
 from bmix_core.parallel import blocks
 
@@ -67,7 +67,7 @@ def groups_table(analysis: Analysis) -> pl.DataFrame:
 
 def sharing_table(analysis: Analysis) -> pl.DataFrame:
     result = analysis.result
-    found = effect_sharing(result)
+    found = sharing_of(result)
     columns: dict[str, Any] = {"n_variants": found.n_variants}
     for name, alike in (("by_sign", found.by_sign), ("by_size", found.by_size)):
         columns |= {f"n_{name}": alike.expected, name: alike.share}

@@ -12,7 +12,7 @@ from bmix_core.common import Floats
 from bmix_core.figures.theme import ACCENT, PALETTE, RULE, axis, faded, figure
 from bmix_core.figures.traits import short
 from bmix_core.model.result import Result
-from bmix_core.model.summaries.fit_check import FitCheck
+from bmix_core.model.summaries.fit_check import FitCheck, z_quantiles
 
 _POINTS = 200
 _MEDIAN_CHI_SQUARE = 0.454936423119572
@@ -38,13 +38,9 @@ def quantiles(result: Result) -> list[Quantiles]:
     """For each trait that has estimates."""
     found = []
     for trait, beta, se in zip(result.traits, result.beta.T, result.se.T, strict=True):
-        z = np.abs(beta / se)
-        z.sort()  # NaN goes last.
-        if n := int(np.searchsorted(z, np.inf)):
-            ranks = np.unique(np.geomspace(1, n, _POINTS).round().astype(int))
-            median = (z[(n - 1) // 2] ** 2 + z[n // 2] ** 2) / 2
-            expected = -np.log10((ranks - 0.5) / n)
-            observed = minus_log10_p(z[n - ranks])
+        if (se > 0).any():
+            z, beyond, median = z_quantiles(beta, se, _POINTS)
+            observed, expected = minus_log10_p(z), -np.log10(beyond)
             found.append(Quantiles(trait, observed, expected, median / _MEDIAN_CHI_SQUARE))
     return found
 

@@ -3,11 +3,9 @@
 The report and the Your data page draw these. Without `fdr`, calls are at an analysis's own rate.
 """
 
-from collections.abc import Callable, Sequence
-from functools import wraps
+from collections.abc import Sequence
 from os import PathLike, fspath
-from typing import Literal, TypeVar
-from weakref import WeakKeyDictionary
+from typing import Literal
 
 import numpy as np
 import plotly.graph_objects as go
@@ -34,32 +32,18 @@ from bmix_core.model.result import Result
 from bmix_core.model.summaries.fit_check import fit_check
 from bmix_core.model.summaries.groups import group_weights
 from bmix_core.model.summaries.labels import pattern_shape
-from bmix_core.model.summaries.sharing import effect_sharing
+from bmix_core.model.summaries.remembered import once
+from bmix_core.model.summaries.sharing import sharing_of
 
 Found = Result | Analysis
 Panel = Ld | PathLike[str] | str | None
-Value = TypeVar("Value")
 
 
-def _once(compute: Callable[[Result], Value]) -> Callable[[Result], Value]:
-    """Several figures and tables need the same sums. They are kept for as long as the result."""
-    known: WeakKeyDictionary[Result, Value] = WeakKeyDictionary()
-
-    @wraps(compute)
-    def remembered(result: Result) -> Value:
-        if result not in known:
-            known[result] = compute(result)
-        return known[result]
-
-    return remembered
+quantiles_of = once(diagnostics.quantiles)
+_fit_check = once(fit_check)
 
 
-sharing_of = _once(effect_sharing)
-quantiles_of = _once(diagnostics.quantiles)
-_fit_check = _once(fit_check)
-
-
-@_once
+@once
 def genome_of(result: Result) -> genome.Genome:
     _require(is_placed(result), "the variants' positions")
     return genome.Genome.of(result.identity)
@@ -237,7 +221,7 @@ def _ld(found: Found, ld: Panel) -> Ld | None:
     return ld_of(found) if ld is None and isinstance(found, Analysis) else ld
 
 
-@_once
+@once
 def _order(result: Result) -> Ints:
     sharing = sharing_of(result)
     return trait_figures.similar_together(sharing.by_sign.share + sharing.by_size.share)

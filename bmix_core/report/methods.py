@@ -144,12 +144,13 @@ def _inference(analysis: Analysis) -> list[str]:
 
 def _calls(analysis: Analysis) -> list[str]:
     request, result = analysis.request, analysis.result
-    cited = " (Stephens 2017)" * ("sign rate" in result.call_rule.words)
+    error = result.call_rule.words
+    cited = " (Stephens 2017)" * ("sign rate" in error)
     left_out = [f"Variants in {', '.join(request.exclude)} were then removed."]
     return [
         *left_out * bool(request.exclude),
         f"Variants were called at a false discovery rate of {100 * request.fdr:g}%, taking as a "
-        f"variant's error {result.call_rule.words}{cited}.",
+        f"variant's error {error}{cited}.",
     ]
 
 

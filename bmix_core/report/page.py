@@ -15,6 +15,7 @@ from bmix_core.figures import evidence, genome, heritability, plots, theme, thin
 from bmix_core.figures.locus import z_sketch
 from bmix_core.figures.patterns import model_styles
 from bmix_core.model.result import Result
+from bmix_core.model.summaries.sharing import sharing_of
 from bmix_core.report import captions, listings, tables
 from bmix_core.report.listings import Listing
 from bmix_core.report.methods import methods_paragraph
@@ -62,7 +63,7 @@ def render_report(analysis: Analysis) -> str:
         loci=loci,
         n_loci=len(numbers),
         patterns=patterns,
-        pairs=has_pairs and tables.sharing(result.traits, plots.sharing_of(result)),
+        pairs=has_pairs and tables.sharing(result.traits, sharing_of(result)),
         files=tables.files(analysis.files),
         file_details=[
             (file.name, tables.file_details(analysis.files, index))
@@ -127,7 +128,7 @@ def _loci(analysis: Analysis, numbers: list[int], figures: Figures) -> list[tupl
 
 def _across_traits(analysis: Analysis) -> Figures:
     result, found = analysis.result, analysis.result.heritability
-    has_sharing = len(result.traits) > 1 and plots.sharing_of(result).n_variants.any()
+    has_sharing = len(result.traits) > 1 and sharing_of(result).n_variants.any()
     offered: dict[str, tuple[Callable[[Analysis], go.Figure], object]] = {
         "rg": (
             plots.plot_genetic_correlation,

@@ -34,20 +34,25 @@ def fit_check(result: Result, *, seed: int = 0) -> list[FitCheck]:
     # The per-trait method reports per allele, but models standardised genotypes.
     modelled = result.observations if model.contrast is None else result
     for index, trait in enumerate(result.traits):
-        present = np.flatnonzero(~np.isnan(modelled.se[:, index]))
-        if not present.size:
+        is_present = ~np.isnan(modelled.se[:, index])
+        if not is_present.any():
             continue
-        se = modelled.se[present, index]
-        rows = rng.choice(present, _REPLICATES)
+        rows = rng.choice(np.flatnonzero(is_present), _REPLICATES)
         unit = modelled.se[rows, index] if model.effect_scale == "effect" else 1.0
         stratum = 0 if strata is None else strata.of(result.observations.take(rows))
         sd = np.sqrt(inflation[stratum, index] + (effect_sd[components, index] / unit) ** 2)
         drawn = np.abs(sd * rng.standard_normal(_REPLICATES))
         order = np.argsort(-drawn)
-        ranks = np.unique(np.geomspace(1, len(se), _POINTS).round().astype(int))
-        observed = np.sort(np.abs(modelled.beta[present, index] / se))[-ranks]
+        observed, beyond, _ = z_quantiles(modelled.beta[:, index], modelled.se[:, index], _POINTS)
         tail = np.cumsum(mass[order]) / mass.sum()
-        checks.append(
-            FitCheck(trait, observed, np.interp((ranks - 0.5) / len(se), tail, drawn[order]))
-        )
+        checks.append(FitCheck(trait, observed, np.interp(beyond, tail, drawn[order])))
     return checks
+
+
+def z_quantiles(beta: Floats, se: Floats, n_points: int) -> tuple[Floats, Floats, float]:
+    """Quantiles of |z|, dense among the largest; the share beyond each; and the median z²."""
+    z = beta / se
+    np.abs(z, out=z).sort()  # NaN goes last.
+    n = int(np.searchsorted(z, np.inf))
+    ranks = np.unique(np.geomspace(1, n, n_points).round().astype(int))
+    return z[n - ranks], (ranks - 0.5) / n, (z[(n - 1) // 2] ** 2 + z[n // 2] ** 2) / 2

@@ -13,6 +13,7 @@ from bmix_core.model.calls import count_signs
 from bmix_core.model.engine.likelihood import variant_blocks
 from bmix_core.model.engine.posterior import Mixture
 from bmix_core.model.result import Result
+from bmix_core.model.summaries.remembered import once
 from bmix_core.parallel import parallel_map
 
 _MAX_DRAWS = 250_000_000
@@ -60,6 +61,9 @@ def effect_sharing(result: Result, *, factor: float = 2, lfsr: float = 0.05) -> 
         near = (size < factor * size[:, own]) & (size[:, own] < factor * size)
         by_size.append(_share(alike * near, counted, region))
     return Sharing(np.array(counts), *(Share(*np.stack(x, axis=1)) for x in (by_sign, by_size)))
+
+
+sharing_of = once(effect_sharing)
 
 
 def _given_an_effect(mean: Floats, sd: Floats, lfsr: Floats) -> tuple[Floats, Floats, Floats]:

@@ -9,6 +9,7 @@ from bmix_core.analysis.findings import Analysis
 from bmix_core.common import Floats
 from bmix_core.figures import heritability, plots, traits
 from bmix_core.figures.patterns import model_styles
+from bmix_core.model.summaries.sharing import sharing_of
 from bmix_core.report import captions, tables
 from bmix_core.ui import layout
 from bmix_core.ui.text import escape
@@ -41,7 +42,7 @@ def has_heritability(analysis: Analysis) -> bool:
 
 
 def sharing_view(workspace: Workspace, analysis: Analysis) -> None:
-    result, sharing = analysis.result, plots.sharing_of(analysis.result)
+    result, sharing = analysis.result, sharing_of(analysis.result)
     if not sharing.n_variants.any():
         st.info("No variant has an established effect, so there is no sharing to measure.")
         return
