@@ -18,14 +18,18 @@ from bmix_core.simulation.genomes import Genome, GenomeSettings, write_genome
 
 PANEL = "plink_1kg/1000G_eur_chr22"
 _PLAIN = GenomeSettings()
+_UNTIDY = {"half_sample": 0.15, "absent": 0.05, "flipped": 0.003}
+_POLYGENIC = {"unbroken": True, "heritability": (0.015, 0.03), "genetic_correlation": 0.5}
 SCENARIOS = {
     "plain": _PLAIN,
     "overlap": replace(_PLAIN, null_correlation=0.4),
-    "untidy": replace(_PLAIN, half_sample=0.15, absent=0.05, flipped=0.003),
+    "untidy": replace(_PLAIN, **_UNTIDY),
+    "varying overlap": replace(_PLAIN, null_correlation=0.6, half_sample=0.4),
     "small panel": replace(_PLAIN, panel_size=200),
     "other ancestry": replace(_PLAIN, panel_founders=80),
-    "polygenic": replace(
-        _PLAIN, unbroken=True, heritability=(0.015, 0.03), genetic_correlation=0.5
+    "polygenic": replace(_PLAIN, **_POLYGENIC),
+    "all at once": replace(
+        _PLAIN, **_UNTIDY, **_POLYGENIC, null_correlation=0.4, confounding=0.1, panel_size=200
     ),
     "five traits": replace(_PLAIN, n_traits=5),
     "nothing shared": replace(_PLAIN, kinds=(0.30, 0.12, 0.12, 0.26, 0.20, 0, 0)),
