@@ -111,6 +111,7 @@ def finding(page):
 
 
 def open_view(page, name):
+    harness.settle(page)  # Until a run ends, old controls stand beside their replacements.
     page.locator(".st-key-your-view").get_by_text(name, exact=True).click()
     page.locator(f".st-key-view-{name.lower().replace(' ', '-')}").wait_for()
     harness.settle(page)
@@ -127,6 +128,7 @@ def download(page, label):
 
 
 def ask(page, question):
+    harness.settle(page)
     type_in(page.locator('[class*="st-key-your-draft-"] input'), question)
 
 
