@@ -62,6 +62,15 @@ def test_reversed_alleles_are_set_aside_and_make_no_signal():
     assert [one.rows[0] for one in found.credible_sets] == [50]
 
 
+@pytest.mark.parametrize(("row", "trait"), [(66, 0), (51, 1)], ids=["far", "weak trait"])
+def test_a_modest_reversed_z_score_makes_no_signal_either(row, trait):
+    z = np.outer(LD[50], [9, 2.9])
+    z[row, trait] *= -1
+    found = mapped(z)
+    assert found.set_aside == ((row, trait, region.REVERSED),)
+    assert [one.rows[0] for one in found.credible_sets] == [50]
+
+
 def test_a_signal_stays_shared_where_one_trait_has_half_its_sample():
     z, n = scores({50: (16, 16)}), np.full((200, 2), 1e5)
     z[50, 1], n[50, 1] = z[50, 1] / np.sqrt(2), 5e4

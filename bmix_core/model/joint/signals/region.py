@@ -33,6 +33,8 @@ REVERSED = "its sign contradicts the LD, as if its alleles were swapped"
 OUTLYING = "its size contradicts the LD"
 
 _MOST_CONTRADICTED = 0.1
+_SUSPECTS = 40  # beside the leads
+_WITNESSES_EACH = 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,23 +79,24 @@ def prepare(
     ld = ld if len(present) == len(rows) else ld.take(present)
     rough = stepwise(z[present], ld, noise)
     kept = _plausible(z[present], rough)
-    chosen = rows[present[kept]]
-    full, shortfall = (values[present[kept]] for values in to_full_sample(z, n))
-    matrix = ld.correlations(kept).astype(float)
-    np.fill_diagonal(matrix, 1)
+    full, shortfall = (values[present] for values in to_full_sample(z, n))
 
     # An estimate of the panel's noise that a contradictory statistic cannot inflate.
-    expected = noise.diagonal() + np.nan_to_num(full**2).max(axis=0) / ld.size
-    is_checked = np.isfinite(ld.size) & (full**2 > 9 * noise.diagonal()).any(axis=0)
-    checked = np.where(is_checked, full, np.nan)
-    is_bad, is_reversed = contradictions(checked, matrix, expected, shortfall)
-    if (is_bad.sum(axis=0) > 2 + _MOST_CONTRADICTED * (~np.isnan(full)).sum(axis=0)).any():
-        return _without_ld(rows, z, np.diag(expected), CONTRADICTED)
-    full[is_bad] = np.nan
+    expected = noise.diagonal() + np.nan_to_num(full[kept] ** 2).max(axis=0) / ld.size
+    is_bad, is_reversed = np.zeros((2, *full.shape), bool)
+    if np.isfinite(ld.size):
+        checked = np.union1d(kept, _witnesses(rough, ld))
+        is_bad[checked], is_reversed[checked] = contradictions(
+            full[checked], _matrix(ld, checked), expected, shortfall[checked]
+        )
     set_aside = tuple(
-        SetAside(int(chosen[at]), trait, REVERSED if is_reversed[at, trait] else OUTLYING)
+        SetAside(int(rows[present[at]]), trait, REVERSED if is_reversed[at, trait] else OUTLYING)
         for trait, at in np.argwhere(is_bad.T).tolist()
     )
+    full, shortfall, is_bad = full[kept], shortfall[kept], is_bad[kept]
+    if (is_bad.sum(axis=0) > 2 + _MOST_CONTRADICTED * (~np.isnan(full)).sum(axis=0)).any():
+        return _without_ld(rows, z, np.diag(expected), CONTRADICTED)
+    full[is_bad], matrix = np.nan, _matrix(ld, kept)
 
     carriers = None
     if background is not None and background.per_variant.any():
@@ -112,7 +115,7 @@ def prepare(
         full, weights, matrices = carriers.removed(full, matrix, noise)
         complete, errors = imputed(full, matrices[0], shortfall)
     return Region(
-        rows=chosen,
+        rows=rows[present[kept]],
         n_variants=len(rows),
         statistics=_statistics(complete, noise, weights, matrices, matrix, errors),
         n_leads=len(fit.leads),
@@ -127,6 +130,24 @@ def _plausible(z: Floats, fit: Stepwise) -> Ints:
     alone = (np.outer(*pair) for pair in zip(fit.columns, fit.effects, strict=True))
     views = [z, *(fit.residuals + part for part in alone), fit.residuals]
     return candidates([evidence(view, fit.noise.diagonal()) for view in views])
+
+
+def _witnesses(fit: Stepwise, ld: Ld) -> Ints:
+    """The closest proxies of the variants that could pass for signals.
+
+    Swapped alleles make one variant stand out. Those that would contradict it do not.
+    """
+    strongest = np.argsort(-evidence(fit.residuals, fit.noise.diagonal()), kind="stable")
+    suspects = np.union1d(fit.leads, strongest[:_SUSPECTS])
+    r2 = ld.correlations(suspects, np.arange(len(strongest))) ** 2
+    last = min(_WITNESSES_EACH, len(strongest) - 1)  # Each is also its own closest.
+    return np.argpartition(-r2, last, axis=1)[:, : last + 1].ravel()
+
+
+def _matrix(ld: Ld, rows: Ints) -> Floats:
+    matrix = ld.correlations(rows).astype(float)
+    np.fill_diagonal(matrix, 1)
+    return matrix
 
 
 def _without_ld(rows: Ints, z: Floats, noise: Floats, reason: str) -> Region:
