@@ -78,7 +78,8 @@ def prepare(
         return _without_ld(rows, z, noise, LEAD_ABSENT)
     ld = ld if len(present) == len(rows) else ld.take(present)
     rough = stepwise(z[present], ld, noise)
-    kept = _plausible(z[present], rough)
+    small_effects = np.zeros_like(noise) if background is None else background.per_variant
+    kept = _plausible(z[present], rough, is_polygenic=bool(small_effects.any()))
     full, shortfall = (values[present] for values in to_full_sample(z, n))
 
     # An estimate of the panel's noise that a contradictory statistic cannot inflate.
@@ -99,8 +100,8 @@ def prepare(
     full[is_bad], matrix = np.nan, _matrix(ld, kept)
 
     carriers = None
-    if background is not None and background.per_variant.any():
-        carriers = Carriers.choose(z[present], rough, ld, kept, background.per_variant)
+    if small_effects.any():
+        carriers = Carriers.choose(z[present], rough, ld, kept, small_effects)
         noise = errors_only + carriers.added_noise(ld.size)
     complete, errors = imputed(full, matrix, shortfall)
     singles = matrix.astype(np.float32)
@@ -125,11 +126,12 @@ def prepare(
     )
 
 
-def _plausible(z: Floats, fit: Stepwise) -> Ints:
+def _plausible(z: Floats, fit: Stepwise, *, is_polygenic: bool) -> Ints:
     """The variants with some evidence: on their own, in place of each lead, or beyond them all."""
     alone = (np.outer(*pair) for pair in zip(fit.columns, fit.effects, strict=True))
     views = [z, *(fit.residuals + part for part in alone), fit.residuals]
-    return candidates([evidence(view, fit.noise.diagonal()) for view in views])
+    scores = [evidence(view, fit.noise.diagonal()) for view in views]
+    return candidates(scores, is_polygenic=is_polygenic)
 
 
 def _witnesses(fit: Stepwise, ld: Ld) -> Ints:
