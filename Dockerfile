@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-trixie AS build
 WORKDIR /src
 COPY requirements.txt .
 RUN python -m venv /opt/bmix
@@ -6,7 +6,7 @@ RUN /opt/bmix/bin/pip install --no-cache-dir --requirement requirements.txt
 COPY . .
 RUN /opt/bmix/bin/pip install --no-cache-dir --no-deps .
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 COPY --from=build /opt/bmix /opt/bmix
 # The install is read-only, so whatever is written at run time goes to /tmp.
 ENV PATH=/opt/bmix/bin:$PATH HOME=/tmp NUMBA_CACHE_DIR=/tmp/numba

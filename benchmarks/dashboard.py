@@ -27,7 +27,7 @@ _MARK = f"() => {_SHOWN}.forEach(chart => chart.seen = chart.data ?? true)"
 _REDRAWN = f"() => {_SHOWN}.some(chart => chart.seen !== (chart.data ?? true))"
 _PAINTED = "() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
-Timing = tuple[str, float, list[float]]
+type Timing = tuple[str, float, list[float]]
 
 
 def first_chart(browser: Browser, start_server: Callable) -> float:

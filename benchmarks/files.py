@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 SPACE_SEPARATED = ("REGENIE", "PLINK 1.9", "PGC")
 
 
-def simulate(n: int, seed: int = 1) -> "list[pl.DataFrame]":
+def simulate(n: int, seed: int = 1) -> list[pl.DataFrame]:
     """Two traits on the same variants: 2% have effects, and errors correlate by 0.3."""
     import numpy as np
     import polars as pl
@@ -49,13 +49,13 @@ def simulate(n: int, seed: int = 1) -> "list[pl.DataFrame]":
     return traits
 
 
-def wide(n: int) -> "pl.DataFrame":
+def wide(n: int) -> pl.DataFrame:
     first, second = simulate(n)
     table = first.select(variant="id", beta_A="beta", se_A="se")
     return table.with_columns(beta_B=second["beta"], se_B=second["se"])
 
 
-def write_text(table: "pl.DataFrame", path: Path, separator: str = "\t") -> None:
+def write_text(table: pl.DataFrame, path: Path, separator: str = "\t") -> None:
     """With seven digits, as association programs write them."""
     import polars as pl
 

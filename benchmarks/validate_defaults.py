@@ -15,8 +15,8 @@ from bmix_core.simulation.study import ceiling
 from testkit import awkward
 from testkit.awkward import Case, few_variants, filtered, rare_variants, varying_noise
 
-Draw = Callable[[int], Case]
-Row = Callable[[range], str]
+type Draw = Callable[[int], Case]
+type Row = Callable[[range], str]
 
 _confounded = partial(varying_noise, overlap=0, confounding=0.4, small_share=0.5)
 CALLS: dict[str, Draw] = {

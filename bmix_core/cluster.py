@@ -7,7 +7,7 @@ from typing import Any
 
 from bmix_core.errors import InputError, Remedy
 
-Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+type Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """Like `map`, keeping the order."""
 
 _TIMEOUT = 15  # seconds

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
-Rows = Ints | slice
+type Floats = NDArray[np.float64]
+type Singles = NDArray[np.float32]
+type Ints = NDArray[np.int64]
+type Bools = NDArray[np.bool_]
+type Rows = Ints | slice
 EVERY = slice(None)
 
-Progress = Callable[[str, float], None]
+type Progress = Callable[[str, float], None]
 """Called with the current step in words and its fraction done. It may raise to stop the work."""
 
 

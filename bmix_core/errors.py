@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-Spelling = Callable[[str, Any], str]
+type Spelling = Callable[[str, Any], str]
 """How one interface writes an option, given its name and a value or None. Empty if it has none."""
 
 

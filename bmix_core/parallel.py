@@ -6,16 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
-
-N_THREADS = min(
-    8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-)
+N_THREADS = min(8, os.process_cpu_count() or 1)
 _THREAD_PREFIX = "bmix-worker"
 _pool = ThreadPoolExecutor(N_THREADS, _THREAD_PREFIX)
 _blas_lock = threading.Lock()
@@ -70,7 +64,9 @@ def blocks(n_rows: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
-def parallel_map(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+def parallel_map[Item, Answer](
+    work: Callable[[Item], Answer], items: Iterable[Item]
+) -> list[Answer]:
     """Apply `work` to every item on the shared pool, keeping their order."""
     items = list(items)
     # A worker that waited on the pool it belongs to could deadlock it.

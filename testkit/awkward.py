@@ -23,7 +23,7 @@ from bmix_core.model.options import Options
 from bmix_core.model.result import Result
 from bmix_core.simulation.real_ld import simulate_loci
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

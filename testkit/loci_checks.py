@@ -43,7 +43,7 @@ class Calls:
     errors: np.ndarray
     is_true: np.ndarray
 
-    def __add__(self, other: "Calls") -> "Calls":
+    def __add__(self, other: Calls) -> Calls:
         return Calls(np.append(self.errors, other.errors), np.append(self.is_true, other.is_true))
 
     def at_nominal(self, fdr: float = 0.05) -> tuple[int, int]:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 @takes_options
 def fit(
-    beta: "ArrayLike | Associations | GenotypeData",
+    beta: ArrayLike | Associations | GenotypeData,
     se: ArrayLike | None = None,
     *,
     traits: Sequence[str] | None = None,
@@ -35,7 +35,7 @@ def fit(
     frequency: ArrayLike | None = None,
     fit_weights: ArrayLike | None = None,
     regions: ArrayLike | None = None,
-    background: "tuple[ArrayLike, ArrayLike | None] | Associations | None" = None,
+    background: tuple[ArrayLike, ArrayLike | None] | Associations | None = None,
     progress: Progress = no_progress,
     **options: Unpack[Keywords],
 ) -> Result:
@@ -88,7 +88,7 @@ def fit(
 @takes_options
 def score(
     model: Model,
-    beta: "ArrayLike | Associations",
+    beta: ArrayLike | Associations,
     se: ArrayLike | None = None,
     *,
     traits: Sequence[str] | None = None,
@@ -124,7 +124,7 @@ def _observations(*arrays: Any, **columns: Any) -> Observations:
     from bmix_core.io.associations.statistics.placeholders import find_placeholders
 
     se = data.se if data.stated_se is None else data.stated_se
-    gaps = np.array(list(map(find_placeholders, data.beta.T, se.T))).T
+    gaps = np.array(list(map(find_placeholders, data.beta.T, se.T, strict=False))).T
     beta, se = (np.where(gaps, np.nan, values) for values in (data.beta, data.se))
     return replace(data, beta=beta, se=se, n_invalid=data.n_invalid + int(gaps.sum()))
 

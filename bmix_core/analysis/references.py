@@ -20,7 +20,7 @@ class References:
     """Read on a thread beside the other work, since a full annotation takes seconds."""
 
     @classmethod
-    def of(cls, options: Options, limits: Limits = DEFAULT_LIMITS) -> "References":
+    def of(cls, options: Options, limits: Limits = DEFAULT_LIMITS) -> References:
         genes = None
         if file := file_named(options, "genes"):
             side = ThreadPoolExecutor(1)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from bmix_core.errors import InputError, Remedy
 from bmix_core.flags import flag_words
@@ -14,7 +14,6 @@ from bmix_core.io.file_set import Prefix
 from bmix_core.io.sources import Source
 from bmix_core.model.options import Need, Options, Setting, option
 
-Given = TypeVar("Given", bound=Options)
 _PLINK_SUFFIXES = (".bed", ".bim", ".fam", ".pgen", ".pvar", ".psam", ".zst")
 
 
@@ -94,7 +93,7 @@ def as_source(file: Source | PathLike[str] | str) -> Source:
     return file if isinstance(file, Source) else Source(Path(file))
 
 
-def with_files_read(options: Given, traits: Sequence[str] = ()) -> Given:
+def with_files_read[Given: Options](options: Given, traits: Sequence[str] = ()) -> Given:
     """The options with what their files hold. A correlation's has to wait for the `traits`."""
     from bmix_core.io.model_file import load_prior
 

@@ -27,7 +27,7 @@ from bmix_core.model.questions.parser import parse_questions
 from bmix_core.model.result import Result
 from bmix_core.model.summaries.groups import group_weights
 
-CheckedGenes = tuple[Genes, tuple[str, ...]]
+type CheckedGenes = tuple[Genes, tuple[str, ...]]
 
 
 def run(

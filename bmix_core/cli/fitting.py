@@ -89,7 +89,7 @@ def _score_partitions(*, out: Path, overwrite: bool, parquet: bool, **options: A
     say(f"Wrote to {out}")
 
 
-def _summarise(analysis: "Analysis") -> None:
+def _summarise(analysis: Analysis) -> None:
     for file in analysis.files:
         roles = ", ".join(f"{role}={column}" for role, column in file.columns.items())
         say(f"{file.name}: {file.format}; {file.n_used:,} of {file.n_rows:,} rows used")

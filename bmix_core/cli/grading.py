@@ -125,7 +125,7 @@ def _power(*, fdr: float, vary: str, replicates: int, target_power: float, **opt
 
 def _prepare(
     options: dict[str, Any], fdr: float, own: Collection[str]
-) -> tuple["SimulationSettings", dict[str, Any], Callable[[dict[str, "pl.DataFrame"]], None]]:
+) -> tuple[SimulationSettings, dict[str, Any], Callable[[dict[str, pl.DataFrame]], None]]:
     """Check all before the work. Gives the study's settings, the fit's, and a writer of tables."""
     from bmix_core.io.folders import check_output_folder, output_folder
     from bmix_core.io.model_file import load_prior
@@ -141,7 +141,7 @@ def _prepare(
     if out is not None:
         check_output_folder(out, **rules)
 
-    def write(tables: dict[str, "pl.DataFrame"]) -> None:
+    def write(tables: dict[str, pl.DataFrame]) -> None:
         if out is not None:
             with output_folder(out, **rules) as staged:
                 for name, table in tables.items():
@@ -153,7 +153,7 @@ def _prepare(
     return settings, options, write
 
 
-def _say_scores(scores: dict[str, "Score"], fdr: float) -> None:
+def _say_scores(scores: dict[str, Score], fdr: float) -> None:
     from bmix_core.simulation.scoring import percent
 
     n_pleiotropic = next(iter(scores.values())).discovered.n_pleiotropic

@@ -127,7 +127,7 @@ def _check_they_apply(given: Iterable[str], loci: bool) -> None:
 
 
 def _write_study(
-    source: "PlinkGenotypes | None", settings: dict[str, Any], staged: Path, genotypes: bool
+    source: PlinkGenotypes | None, settings: dict[str, Any], staged: Path, genotypes: bool
 ) -> str:
     from bmix_core.simulation.files import write_study
     from bmix_core.simulation.study import simulate
@@ -142,7 +142,7 @@ def _write_study(
 
 
 def _write_loci(
-    source: "PlinkGenotypes | None", settings: dict[str, Any], staged: Path, out: Path
+    source: PlinkGenotypes | None, settings: dict[str, Any], staged: Path, out: Path
 ) -> list[str]:
     from bmix_core.simulation.genomes import write_genome
     from bmix_core.simulation.real_ld import CREDIT, simulate_loci

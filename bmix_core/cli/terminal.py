@@ -18,7 +18,7 @@ def say(text: str, *, file: TextIO | None = None) -> None:
 
 
 @contextmanager
-def progress_display() -> Iterator["Progress"]:
+def progress_display() -> Iterator[Progress]:
     """A bar on a terminal. In a log, a line every few seconds."""
     if not sys.stderr.isatty():
         last = time.monotonic()

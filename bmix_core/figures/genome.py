@@ -49,7 +49,7 @@ class Genome:
     """What is added to a position on each chromosome."""
 
     @classmethod
-    def of(cls, variants: pl.DataFrame) -> "Genome":
+    def of(cls, variants: pl.DataFrame) -> Genome:
         """`variants` has `chrom` and `pos`; chromosomes keep the order they first appear in."""
         placed = (pl.col("pos") > 0) & pl.col("chrom").is_not_null()
         spans = (

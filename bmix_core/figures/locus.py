@@ -136,7 +136,7 @@ class _View:
     causal: Bools | None
 
     @classmethod
-    def of(cls, result: Result, locus: int, ld: Ld | None, causal: Bools | None) -> "_View":
+    def of(cls, result: Result, locus: int, ld: Ld | None, causal: Bools | None) -> _View:
         found, r2 = _locus(result, locus), None
         rows = rows_around(result, locus)
         if ld is not None and (available := ld.available)[found.lead]:

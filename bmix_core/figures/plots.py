@@ -35,8 +35,8 @@ from bmix_core.model.summaries.labels import pattern_shape
 from bmix_core.model.summaries.remembered import once
 from bmix_core.model.summaries.sharing import sharing_of
 
-Found = Result | Analysis
-Panel = Ld | PathLike[str] | str | None
+type Found = Result | Analysis
+type Panel = Ld | PathLike[str] | str | None
 
 
 quantiles_of = once(diagnostics.quantiles)

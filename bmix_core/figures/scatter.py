@@ -22,7 +22,7 @@ from bmix_core.figures.theme import (
 from bmix_core.figures.thinning import drawn_rows
 from bmix_core.model.result import Result
 
-Chooser = Callable[[Floats, Floats], Ints]
+type Chooser = Callable[[Floats, Floats], Ints]
 """Given the x and y of every variant, the rows to draw."""
 
 _MAX_LEGEND = 12

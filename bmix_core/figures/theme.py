@@ -7,7 +7,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-Sketch = dict[str, Any]
+type Sketch = dict[str, Any]
 """A figure as plain data, which is many times quicker to make and to write than Plotly's own."""
 
 NEUTRAL = "#8D979F"

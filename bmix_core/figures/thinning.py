@@ -32,7 +32,7 @@ def drawn_rows(
         usable &= among
     if not usable.any():
         return np.empty(0, dtype=np.int64)
-    box = [
+    box: list[tuple[float, float]] = [
         (v.min(where=usable, initial=np.inf), v.max(where=usable, initial=-np.inf)) for v in (x, y)
     ]
     kinds = ((usable & called, MAX_CALLS), (usable & ~called, max_others))

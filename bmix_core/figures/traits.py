@@ -158,7 +158,7 @@ def traits_affected(n_affected: Ints, n_traits: int) -> go.Figure:
         [bars],
         height=280,
         xaxis=axis("Traits with lfsr below 0.05", dtick=1 if n_traits <= 20 else None),
-        yaxis=axis("Variants", range=[0, 1.12 * max(counts.max(), 4)]),
+        yaxis=axis("Variants", range=[0, 1.12 * counts.max(initial=4)]),
     )
 
 

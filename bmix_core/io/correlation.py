@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _MAX_BYTES = 2**22
 
 
-def _read_matrix(source: Source, traits: Sequence[str]) -> "pd.DataFrame | Floats":
+def _read_matrix(source: Source, traits: Sequence[str]) -> pd.DataFrame | Floats:
     """A frame with the same labels on rows and columns, or an array if the file has no names.
 
     The numbering that R and pandas give an unnamed matrix counts only if `traits` are so named.

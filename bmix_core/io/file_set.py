@@ -20,4 +20,4 @@ class FileSet:
         return next((file for file in self.files if file.name.lower().endswith(suffix)), None)
 
 
-Prefix = Path | str | FileSet
+type Prefix = Path | str | FileSet

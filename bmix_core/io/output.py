@@ -3,14 +3,13 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, Literal, TypeVar
+from typing import BinaryIO, Literal
 
 import polars as pl
 
-TableFormat = Literal["tsv", "parquet"]
+type TableFormat = Literal["tsv", "parquet"]
 Table = pl.DataFrame | Iterator[pl.DataFrame]
 """Whole, or in consecutive pieces."""
-Text = TypeVar("Text", pl.Series, pl.Expr)
 
 _FORMULA = r"^(\s*[=+\-@].|[\t\r])"  # a lone "-" is an allele, and harmless
 
@@ -58,5 +57,5 @@ def _has_formula(column: pl.Series) -> bool:
     return column.dtype == pl.String and bool(column.str.contains(_FORMULA).any())
 
 
-def _defused(text: Text) -> Text:
+def _defused[Text: (pl.Series, pl.Expr)](text: Text) -> Text:
     return text.str.replace(_FORMULA, "'$1")

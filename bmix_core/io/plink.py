@@ -66,12 +66,12 @@ class PlinkGenotypes:
     def read_rows(self, rows: Ints) -> Counts:
         return self.file.read(self.variant_rows[rows], self.individual_rows)
 
-    def keep_individuals(self, rows: Ints) -> "PlinkGenotypes":
+    def keep_individuals(self, rows: Ints) -> PlinkGenotypes:
         return replace(
             self, individuals=self.individuals[rows], individual_rows=self.individual_rows[rows]
         )
 
-    def keep_region(self, region: str | None) -> "PlinkGenotypes":
+    def keep_region(self, region: str | None) -> PlinkGenotypes:
         if region is None:
             return self
         rows = np.flatnonzero(in_regions(self.variants, [region]))

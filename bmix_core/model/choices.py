@@ -29,7 +29,7 @@ class Choices:
     inflation_origin: Origin
 
     @classmethod
-    def of(cls, options: Options, traits: tuple[str, ...]) -> "Choices":
+    def of(cls, options: Options, traits: tuple[str, ...]) -> Choices:
         contrast = None if options.reference is None else Contrast(traits, options.reference)
         n_modelled = len(traits if contrast is None else contrast.names)
         prior = _prior(options.prior, n_modelled)

@@ -84,7 +84,7 @@ class FineMapping:
     """How many people the LD counted for, if fewer than it came from."""
 
     @staticmethod
-    def join(parts: Sequence["FineMapping"]) -> "FineMapping":
+    def join(parts: Sequence[FineMapping]) -> FineMapping:
         """Of regions that have no variant in common."""
         sets: list[CredibleSet] = []
         loci: list[Locus] = []
@@ -116,7 +116,7 @@ class FineMapping:
         ]
         return q_values(1 - np.array(chances, float))
 
-    def take(self, rows: Ints) -> "FineMapping":
+    def take(self, rows: Ints) -> FineMapping:
         """For some of the variants. A signal or a locus is left out with its lead variant."""
         order = np.argsort(rows)
         ascending = rows[order]

@@ -4,14 +4,13 @@ The commands, the report's settings and the Python signatures are all drawn from
 Nothing here loads NumPy, so that the command line's help appears at once.
 """
 
-from __future__ import annotations
-
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import Enum
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
 
 from bmix_core.errors import InputError, Remedy
 
@@ -20,12 +19,10 @@ if TYPE_CHECKING:
 
     from bmix_core.model.prior import Prior
 
-Method = Literal["per-trait", "marginal", "joint"]
-METHODS: tuple[Method, ...] = get_args(Method)
+type Method = Literal["per-trait", "marginal", "joint"]
+METHODS: tuple[Method, ...] = get_args(Method.__value__)
 DEFAULT_FDR = 0.05
 NULL_PENALTY = 10.0
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Need(Enum):
@@ -249,9 +246,9 @@ class Keywords(TypedDict, total=False):
     samples: int
 
 
-def takes_options(function: Function) -> Function:
+def takes_options[Function: Callable[..., Any]](function: Function) -> Function:
     """Show a function's `**options` one by one in `help()` and in editors."""
-    signature = inspect.signature(function)
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
     kind = inspect.Parameter.KEYWORD_ONLY
     listed = [inspect.Parameter(item.name, kind, default=item.default) for item in fields(Options)]
     own = list(signature.parameters.values())[:-1]

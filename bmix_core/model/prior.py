@@ -49,7 +49,7 @@ class Prior:
         self.absence = np.zeros(len(self.names))
 
     @classmethod
-    def of_loadings(cls, loadings: Floats) -> "Prior":
+    def of_loadings(cls, loadings: Floats) -> Prior:
         """One normal with all the weight, without the checks that would slow an inner loop."""
         prior = object.__new__(cls)
         prior.names, prior.covariances = ("only",), (loadings @ loadings.T)[None]
@@ -91,21 +91,21 @@ class Prior:
         """Per pattern, a (traits, rank) matrix whose outer product is the pattern."""
         return tuple(factorise(covariance) for covariance in self.covariances)
 
-    def with_weights(self, component_weights: ArrayLike) -> "Prior":
+    def with_weights(self, component_weights: ArrayLike) -> Prior:
         """The same components with other weights, null first; they are rescaled to sum to 1."""
         weights = np.asarray(component_weights, dtype=float).reshape(self.component_weights.shape)
         reweighted = copy(self)
         reweighted.component_weights = weights / weights.sum()
         return reweighted
 
-    def with_absence(self, absence: ArrayLike) -> "Prior":
+    def with_absence(self, absence: ArrayLike) -> Prior:
         changed = copy(self)
         changed.absence = as_numbers(absence, "The absence", shape=self.absence.shape)
         if ((changed.absence < 0) | (changed.absence >= 1)).any():
             raise InputError("The absence must be at least 0 and below 1.")
         return changed
 
-    def with_covariances(self, covariances: Floats) -> "Prior":
+    def with_covariances(self, covariances: Floats) -> Prior:
         """The same names, scales and weights over other matrices."""
         prior = Prior(dict(zip(self.names, covariances, strict=True)), self.scales)
         return prior.with_weights(self.component_weights)
@@ -155,7 +155,7 @@ def as_numbers(values: Any, what: str, *, shape: tuple[int, ...] | None = None) 
     """`values` as finite floats, or an error that begins with `what`."""
     try:
         numbers = np.array(values, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{what} must hold only numbers, in rows of equal length.") from None
     if not np.isfinite(numbers).all():
         raise InputError(f"{what} must not hold missing or infinite values.")

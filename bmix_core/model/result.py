@@ -89,14 +89,14 @@ class Result:
     """With it, `beta` and `se` are still the one-at-a-time estimates."""
     fine_mapping: FineMapping | None = None
     heritability: Heritability | None = None
-    association: "AssociationRecord | None" = None
+    association: AssociationRecord | None = None
     """With genotypes, how they became `beta` and `se`."""
-    molecular_traits: "MolecularTraits | None" = None
+    molecular_traits: MolecularTraits | None = None
     """For QTLs, what holds for each gene or other molecular trait."""
     genes: Any = None
     """The genes that name its loci and signals, if any were given."""
     signal_genes: Mapping[str, list[Any]] = field(default_factory=dict)
-    answers: "Answers | None" = None
+    answers: Answers | None = None
     """To the questions that were asked, and about each trait on its own."""
     notes: tuple[str, ...] = ()
 
@@ -189,10 +189,10 @@ class Result:
         """In how many traits each variant's sign is established."""
         return count_signs(self.lfsr, self.se, lfsr)
 
-    def with_answers(self, answers: "Answers") -> "Result":
+    def with_answers(self, answers: Answers) -> Result:
         return replace(self, answers=answers, notes=(*self.notes, *answers.notes))
 
-    def take(self, rows: Ints) -> "Result":
+    def take(self, rows: Ints) -> Result:
         """The result for some of the variants, with q-values among those alone."""
         arrays = {name: x[rows] for name, x in vars(self).items() if name in _PER_VARIANT}
         identity = None if self.identity is None else self.identity[rows]
@@ -266,7 +266,7 @@ class Result:
             **{name: values[rows] for name, values in answers.items()},
         }
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """One row per variant, with the columns of `variants.tsv`."""
         import pandas as pd
 

@@ -15,7 +15,7 @@ from bmix_core.io.model_file import model_to_json
 from bmix_core.io.output import Table, TableFormat, write_table
 from bmix_core.report.page import render_report
 
-Writer = Callable[[BinaryIO], object]
+type Writer = Callable[[BinaryIO], object]
 
 CONTENTS = {
     "report": "Findings, figures, checks and methods in one page that works offline.",

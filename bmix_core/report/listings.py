@@ -15,7 +15,7 @@ from bmix_core.model.questions.answers import Answer
 from bmix_core.model.result import Result
 from bmix_core.report import captions
 
-Kind = Literal["words", "number", "count", "rate", "probability"]
+type Kind = Literal["words", "number", "count", "rate", "probability"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Listing:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, lines: Ints) -> "Listing":
+    def take(self, lines: Ints) -> Listing:
         return replace(
             self,
             rows=self.rows[lines],
@@ -52,10 +52,10 @@ class Listing:
             members=[self.members[line] for line in lines] if self.members else (),
         )
 
-    def first(self, most: int) -> "Listing":
+    def first(self, most: int) -> Listing:
         return self.take(np.arange(min(most, len(self))))
 
-    def among(self, wanted: Bools | None) -> "Listing":
+    def among(self, wanted: Bools | None) -> Listing:
         """The lines with such a variant. A signal is found through any variant of its set."""
         if wanted is None:
             return self

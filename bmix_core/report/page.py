@@ -24,7 +24,7 @@ from bmix_core.version import __version__
 MAX_LISTED = 200
 MAX_LOCI = 30
 
-Figures = dict[str, go.Figure | theme.Sketch]
+type Figures = dict[str, go.Figure | theme.Sketch]
 
 
 def render_report(analysis: Analysis) -> str:

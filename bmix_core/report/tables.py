@@ -83,7 +83,7 @@ def printed(analysis: Analysis, listing: Listing) -> Table:
         if others := names.gather(members[1:]).to_list():
             sites[line] = f"{sites[line]}\nor {_some(others, _MAX_SET_MEMBERS)}".strip()
     header = [listing.title]
-    cells: list[Sequence[str | Cell]] = [list(map(Cell, names.gather(rows), sites))]
+    cells: list[Sequence[str | Cell]] = [list(map(Cell, names.gather(rows), sites, strict=False))]
     for column in listing.columns:
         header.append(column.title)
         written = _WRITTEN[column.kind]

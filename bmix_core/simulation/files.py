@@ -31,14 +31,14 @@ _LAST_POSITION = 2_000_000_000
 _BLOCK_SPACING = 2_000_000
 
 
-def association_table(study: "Study") -> pl.DataFrame:
+def association_table(study: Study) -> pl.DataFrame:
     """The wide table: `variant`, then `beta_<trait>` and `se_<trait>`."""
     return pl.DataFrame(
         {"variant": study.variants, **_by_trait(study, beta=study.beta, se=study.se)}
     )
 
 
-def truth_table(study: "Study") -> pl.DataFrame:
+def truth_table(study: Study) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "variant": study.variants,
@@ -49,7 +49,7 @@ def truth_table(study: "Study") -> pl.DataFrame:
 
 
 def write_study(
-    study: "Study", folder: Path, *, genotypes: bool = False, progress: Progress = no_progress
+    study: Study, folder: Path, *, genotypes: bool = False, progress: Progress = no_progress
 ) -> None:
     """Write into an existing folder. A study on the user's genotypes always gets its phenotypes."""
     source = study.data.genotypes
@@ -72,7 +72,7 @@ def write_study(
             _write_bed(study, individuals, folder / "genotypes.bed", progress)
 
 
-def _by_trait(study: "Study", **matrices: Floats) -> dict[str, Floats]:
+def _by_trait(study: Study, **matrices: Floats) -> dict[str, Floats]:
     return {
         f"{prefix}_{trait}": matrix[:, index]
         for index, trait in enumerate(study.traits)
@@ -80,7 +80,7 @@ def _by_trait(study: "Study", **matrices: Floats) -> dict[str, Floats]:
     }
 
 
-def _individuals(study: "Study") -> pl.DataFrame:
+def _individuals(study: Study) -> pl.DataFrame:
     source = study.data.genotypes
     if isinstance(source, PlinkGenotypes):
         return source.individuals
@@ -88,7 +88,7 @@ def _individuals(study: "Study") -> pl.DataFrame:
     return pl.DataFrame({"fid": names, "iid": names})
 
 
-def _sites(study: "Study") -> dict[str, np.ndarray]:
+def _sites(study: Study) -> dict[str, np.ndarray]:
     """Positions and alleles. Simulated LD blocks are compact, and far from each other."""
     source, settings = study.data.genotypes, study.settings
     if isinstance(source, PlinkGenotypes):
@@ -111,7 +111,7 @@ def _sites(study: "Study") -> dict[str, np.ndarray]:
     }
 
 
-def _write_bed(study: "Study", individuals: pl.DataFrame, path: Path, progress: Progress) -> None:
+def _write_bed(study: Study, individuals: pl.DataFrame, path: Path, progress: Progress) -> None:
     source = study.data.genotypes
     properties = {"sid": study.variants, **_sites(study), **individuals.to_dict(as_series=False)}
     with create_bed(

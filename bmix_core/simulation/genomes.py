@@ -211,7 +211,7 @@ def _variants(sites: pl.DataFrame, stretches: list[Ints], settings: GenomeSettin
         start = _GAP + end * (index % per_chromosome > 0)
         pos.append(start + known[rows] - known[rows].min())
         chrom += [str(index // per_chromosome + 1)] * len(rows)
-        end = pos[-1].max()
+        end = int(pos[-1].max())
     return pl.DataFrame(
         {
             "variant": [f"v{number}" for number in range(1, len(chrom) + 1)],

@@ -16,7 +16,7 @@ from bmix_core.simulation.scoring import Confusion, confusion, percent
 from bmix_core.simulation.settings import MAX_HERITABILITY, SimulationSettings
 from bmix_core.simulation.study import check_fit, fit_study, simulate
 
-Varied = Literal["n_individuals", "heritability"]
+type Varied = Literal["n_individuals", "heritability"]
 DEFAULT_VALUES: dict[str, tuple[float, ...]] = {
     "n_individuals": (1_000, 2_000, 5_000, 10_000, 20_000),
     "heritability": (0.1, 0.3, 0.5, 0.7, 0.9),

@@ -93,7 +93,7 @@ def precision_recall(truth: Bools, probability: Floats) -> PrecisionRecall:
     ranked = probability[order]
     ends = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
     found = np.cumsum(truth[order])[ends]
-    return PrecisionRecall(ranked[ends], found / (ends + 1), found / max(truth.sum(), 1))
+    return PrecisionRecall(ranked[ends], found / (ends + 1), found / max(int(truth.sum()), 1))
 
 
 @dataclass(frozen=True, eq=False)

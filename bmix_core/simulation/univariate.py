@@ -26,7 +26,7 @@ class NormalMixture:
         terms = np.exp(log_terms - log_terms.max(axis=1, keepdims=True))
         return terms / terms.sum(axis=1, keepdims=True)
 
-    def with_noise(self, se: float) -> "NormalMixture":
+    def with_noise(self, se: float) -> NormalMixture:
         """The distribution of estimates of effects that follow this mixture."""
         return replace(self, sds=np.hypot(self.sds, se))
 

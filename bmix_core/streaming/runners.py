@@ -8,8 +8,8 @@ from bmix_core.cluster import open_cluster
 from bmix_core.errors import InputError
 from bmix_core.streaming.pieces import Job, Piece
 
-Work = Callable[[Job, Piece], None]
-Runner = Callable[[Work, Job, Sequence[Piece]], Iterator[None]]
+type Work = Callable[[Job, Piece], None]
+type Runner = Callable[[Work, Job, Sequence[Piece]], Iterator[None]]
 """Yields once for each piece that is done."""
 
 

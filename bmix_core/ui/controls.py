@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import streamlit as st
 
 from bmix_core.ui.links import state
 from bmix_core.ui.links.codecs import Choice, Number, Numbers
 from bmix_core.ui.links.settings import SETTINGS
-
-Kind = TypeVar("Kind")
 
 
 @contextmanager
@@ -150,5 +148,5 @@ def _setting(name: str, suffix: str = "") -> dict[str, Any]:
     return {"label": setting.label, "help": setting.help, **binding}
 
 
-def _codec(name: str, kind: type[Kind]) -> Kind:
+def _codec[Kind](name: str, kind: type[Kind]) -> Kind:
     return cast(Kind, SETTINGS[name].codec)

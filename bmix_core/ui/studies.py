@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
-from typing import TypeVar
 
 from bmix_core.analysis.api import fit
 from bmix_core.common import Progress, no_progress
@@ -18,8 +17,6 @@ from bmix_core.ui.links import requests, state
 from bmix_core.ui.links.requests import StudyRequest, Work
 from bmix_core.ui.links.settings import DEFAULTS
 from bmix_core.ui.server import cache, visitor
-
-Answer = TypeVar("Answer")
 
 _QUICK_VARIANTS = 2_000
 _QUICK_GENOTYPES = 25_000_000
@@ -81,7 +78,7 @@ def fit_pair(pair: Pair, progress: Progress = no_progress) -> Result:
     return replace(result, identity=pair.variants, fine_mapping=mapping)
 
 
-def compute(
+def compute[Answer](
     label: str,
     request: StudyRequest,
     key: Work,
@@ -117,7 +114,7 @@ def _is_large(settings: SimulationSettings, n_studies: int = 1) -> bool:
     return settings.n_variants > _QUICK_VARIANTS or genotypes > _QUICK_GENOTYPES
 
 
-def _shared(
+def _shared[Answer](
     label: str, request: StudyRequest, key: Work, work: Callable[[Progress], Answer], *, heavy: bool
 ) -> Answer:
     def through_cache(progress: Progress) -> Answer:

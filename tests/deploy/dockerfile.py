@@ -47,9 +47,9 @@ def instructions():
 
 def build(root):
     image, context = Image(root), _context(root / "context")
-    # Root's own Python may lie in its home, where the image's user could not run it.
+    # Resolved, since a link to it may lie in a home that the image's user cannot enter.
     (root / "base").mkdir()
-    (root / "base/python").symlink_to("/usr/bin/python3" if IS_ROOT else sys.executable)
+    (root / "base/python").symlink_to(Path(sys.executable).resolve())
     # Installing needs this machine's package index settings. Byte code only costs time here.
     build_env = os.environ | {"PATH": f"{root}/base:{os.defpath}", "PIP_COMPILE": "0"}
     build_env.pop("PYTHONPATH", None)

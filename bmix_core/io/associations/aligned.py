@@ -49,7 +49,7 @@ class Associations:
         counts = np.count_nonzero(~np.isnan(self.beta), axis=0)
         return dict(zip(self.traits, counts.tolist(), strict=True))
 
-    def select(self, traits: Sequence[str], *, what: str = "The input") -> "Associations":
+    def select(self, traits: Sequence[str], *, what: str = "The input") -> Associations:
         """The same variants with only these traits, in this order."""
         if tuple(traits) == self.traits:
             return self

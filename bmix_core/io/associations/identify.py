@@ -11,7 +11,7 @@ from bmix_core.io.tables.table import LINE
 from bmix_core.io.variants.alleles import PAIR
 from bmix_core.io.variants.identity import POSITIONAL_ID, tidy_alleles, tidy_chromosomes
 
-Columns = dict[str, pl.Series]
+type Columns = dict[str, pl.Series]
 
 _DIGITS = {"1": "A", "2": "C", "3": "G", "4": "T"}
 _SAMPLE = 500

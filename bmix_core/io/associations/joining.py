@@ -130,7 +130,7 @@ def _in_order_of_precedence(blocks: Sequence[Block]) -> list[int]:
     named = [bool(block.rows["variant"].str.starts_with("rs").any()) for block in blocks]
     placed = [block.has("pos") for block in blocks]
     # Files that others can be joined only through go before all else.
-    needs_links = not all(named) and any(map(min, named, placed))
+    needs_links = not all(named) and any(map(min, named, placed, strict=False))
 
     def rank(index: int) -> tuple:
         block, links = blocks[index], named[index] and placed[index]

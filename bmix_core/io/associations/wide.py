@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from bmix_core.io.tables.table import ColumnsInDoubt, Table
 from bmix_core.io.tables.vocabulary import NO_COLUMN, ROLE_OF, ROLES, plain, split_choice
 
-Roles = dict[str, str]
+type Roles = dict[str, str]
 """The column for each role."""
 
 REPLACES = {

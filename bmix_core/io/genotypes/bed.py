@@ -27,7 +27,7 @@ class Bed:
     n_variants: int
 
     @classmethod
-    def open(cls, bed: Source, bim: Source, n_individuals: int) -> tuple["Bed", pl.DataFrame]:
+    def open(cls, bed: Source, bim: Source, n_individuals: int) -> tuple[Bed, pl.DataFrame]:
         n_stored, variants = _count_variants(bed, n_individuals), read_bim(bim)
         if variants.height != n_stored:
             raise InputError(
@@ -41,8 +41,8 @@ class Bed:
         if self.source.data is None:
             return self._file.read((individuals, variants), dtype="int8").T
         # bed_reader needs a path, and an upload never goes to the disk.
-        packed = np.frombuffer(self.source.data, np.uint8, offset=len(_MAGIC))
-        packed = packed.reshape(self.n_variants, -1)[variants]
+        content = np.frombuffer(self.source.data, np.uint8, offset=len(_MAGIC))
+        packed = content.reshape(self.n_variants, -1)[variants]
         stored = _COUNTS_IN_BYTE.take(packed, axis=0).reshape(len(variants), 4 * packed.shape[1])
         return stored.take(individuals, axis=1)
 

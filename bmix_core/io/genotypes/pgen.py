@@ -28,7 +28,7 @@ class Pgen:
     allele_offsets: np.ndarray
 
     @classmethod
-    def open(cls, pgen: Source, pvar: Source, n_individuals: int) -> tuple["Pgen", pl.DataFrame]:
+    def open(cls, pgen: Source, pvar: Source, n_individuals: int) -> tuple[Pgen, pl.DataFrame]:
         if pgen.data is not None:
             raise InputError(f"{pgen} can be read from a disk only, not as an upload. {_CONVERT}")
         with _library(pvar) as pgenlib, pgenlib.PvarReader(os.fsencode(pvar.path)) as listed:

@@ -126,7 +126,7 @@ def _open_excel(source: Source, limits: Limits) -> Table:
     check_size(source, limits, n_rows=text.height, n_columns=text.width)
     if text.is_empty():
         raise InputError(f"{source} is empty. Put the results on one of its sheets.")
-    cells = pl.DataFrame(map(_exact_text, text, numbers))
+    cells = pl.DataFrame(map(_exact_text, text, numbers, strict=False))
     rows = _as_rows(cells.head(PREVIEW_ROWS))
     index, names = find_header(source, rows)
     cells.columns = header = unique_names(names)

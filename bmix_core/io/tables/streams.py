@@ -6,6 +6,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from typing import Any, BinaryIO, TextIO
 
@@ -15,13 +16,15 @@ from bmix_core.errors import InputError
 from bmix_core.io.sources import Source
 
 ZIP = b"PK\x03\x04"
-_DAMAGE: Any = (EOFError, OSError, isal_zlib.error, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-
-
-def _zstd(raw: BinaryIO) -> Any:
-    import pyarrow
-
-    return pyarrow.input_stream(raw, compression="zstd")
+_DAMAGE: Any = (
+    EOFError,
+    OSError,
+    isal_zlib.error,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+)
 
 
 def _only_member(raw: BinaryIO) -> Any:
@@ -37,7 +40,7 @@ def _only_member(raw: BinaryIO) -> Any:
 
 _UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"\x1f\x8b": lambda raw: igzip.IGzipFile(fileobj=raw),
-    b"\x28\xb5\x2f\xfd": _zstd,
+    b"\x28\xb5\x2f\xfd": zstd.ZstdFile,
     b"\xfd7zXZ": lzma.LZMAFile,
     b"BZh": bz2.BZ2File,
     ZIP: _only_member,

@@ -14,7 +14,7 @@ ROW_NAMES = "(row names)"
 PREVIEW_ROWS = 200
 TOO_BIG = (Remedy("split the file"), Remedy("keep only the variants and columns that you need"))
 
-Batches = Iterator[tuple[pl.DataFrame, float]]
+type Batches = Iterator[tuple[pl.DataFrame, float]]
 """Rows with their `LINE` numbers, and the fraction of the file read so far."""
 
 

@@ -41,7 +41,7 @@ _NUMBERS = re.compile(r"\d[.,]\d")
 _SPACE, _NEWLINE = b" \n"
 
 
-Namer = Callable[[list[str]], list[str] | None]
+type Namer = Callable[[list[str]], list[str] | None]
 """Given a file's first row, the names of its columns if that row is data and not a header."""
 
 
@@ -83,7 +83,7 @@ class _Head:
     comments: str
 
     @staticmethod
-    def of(source: Source, limits: Limits, n_rows: int, separator: str | None) -> "_Head":
+    def of(source: Source, limits: Limits, n_rows: int, separator: str | None) -> _Head:
         with decoded(source) as (text, _):
             above, numbered = _first_lines(source, text, limits, n_rows)
         hashed = [(number, line) for number, line in above if not line.startswith("##")]

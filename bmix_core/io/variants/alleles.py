@@ -11,8 +11,8 @@ from bmix_core.parallel import blocks, parallel_map
 
 SAME, SWAPPED, FLIPPED, FLIPPED_AND_SWAPPED, DIFFERENT = range(5)
 PAIR = ("effect_allele", "other_allele")
-Signs = NDArray[np.int8]
-Codes = NDArray[np.int32]
+type Signs = NDArray[np.int8]
+type Codes = NDArray[np.int32]
 
 _ABSENT = -1
 _MIN_STRAND_EVIDENCE = 3  # variants that show their strand

@@ -12,7 +12,7 @@ from bmix_core.io.variants.alleles import DIFFERENT, PAIR, SWAPPED, Signs
 from bmix_core.io.variants.keys import id_keys, pairs_with_equal_keys, site_keys
 
 NEW, AMBIGUOUS = -1, -2
-Rows = NDArray[np.int32]
+type Rows = NDArray[np.int32]
 _MAX_ROWS_PER_SITE = 50  # more is a placeholder, and would make the join quadratic
 _INDEL_SHIFT = 100  # programs place an indel in a repeat at either of its ends
 _MIN_TO_SHOW_ORDER = 100
@@ -35,7 +35,7 @@ class _Pairs:
     kind: Signs
     is_snv: Bools
 
-    def where(self, kept: Bools) -> "_Pairs":
+    def where(self, kept: Bools) -> _Pairs:
         return self if kept.all() else _Pairs(*(values[kept] for values in vars(self).values()))
 
 

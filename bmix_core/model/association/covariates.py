@@ -1,7 +1,5 @@
 """Taking the covariates out of phenotypes and genotypes."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from bmix_core.common import Bools, Floats, Ints, Singles
@@ -9,7 +7,6 @@ from bmix_core.model.data.genotypes import Counts, GenotypeData, centred, read_r
 from bmix_core.model.ld.correlations import GenotypeLd, scale_to_unit
 
 COLLINEAR = 1e-9
-Values = TypeVar("Values", Floats, Singles)
 
 
 def covariate_basis(covariates: Floats | None, measured: Bools) -> Floats:
@@ -29,7 +26,7 @@ def covariate_basis(covariates: Floats | None, measured: Bools) -> Floats:
     return basis
 
 
-def residualise(values: Values, basis: Floats | Singles) -> Values:
+def residualise[Values: (Floats, Singles)](values: Values, basis: Floats | Singles) -> Values:
     """`values`, with individuals on the last axis, less their fit on an orthonormal basis."""
     columns = basis.astype(values.dtype, copy=False)
     return values - (values @ columns) @ columns.T

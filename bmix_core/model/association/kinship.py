@@ -49,7 +49,7 @@ class Kinship:
     n_markers: int = 0
 
     @classmethod
-    def measure(cls, layout: Layout, progress: Progress = no_progress) -> "Kinship":
+    def measure(cls, layout: Layout, progress: Progress = no_progress) -> Kinship:
         """The mean product of centred genotypes."""
         total = np.zeros((layout.genotypes.n_individuals,) * 2, np.float32)
         n_markers = _add_products(total, layout, layout.markers, 1.0, progress)
@@ -57,11 +57,11 @@ class Kinship:
         return cls(total, variance / n_markers, _families(total, variance), layout, n_markers)
 
     @classmethod
-    def given(cls, matrix: Any, n_individuals: int) -> "Kinship":
+    def given(cls, matrix: Any, n_individuals: int) -> Kinship:
         check_individuals(n_individuals)
         try:
             total = np.ascontiguousarray(matrix, np.float32)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 "must be 'auto', 'none' or a matrix here. `bmix_core.fit` also takes a file.",
                 option="kinship",

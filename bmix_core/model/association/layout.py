@@ -50,7 +50,7 @@ class Layout:
     markers: Ints
 
     @classmethod
-    def of(cls, data: GenotypeData) -> "Layout":
+    def of(cls, data: GenotypeData) -> Layout:
         everything = np.arange(data.genotypes.n_variants)
         genome = data.genome or Genome(data.genotypes, data.variants, everything)
         size, columns = genome.genotypes.n_variants, getattr(genome.variants, "columns", ())

@@ -30,7 +30,7 @@ class NullModel:
     log_odds: Floats
 
     @classmethod
-    def fit(cls, data: GenotypeData, trait: int) -> "NullModel":
+    def fit(cls, data: GenotypeData, trait: int) -> NullModel:
         values = data.phenotypes[:, trait]
         is_case, used = (values == np.nanmax(values)).astype(float), ~np.isnan(values)
         basis, log_odds = covariate_basis(data.covariates, used), np.zeros(len(values))

@@ -37,7 +37,7 @@ class Whitener:
     basis: Singles
 
     @classmethod
-    def of(cls, kinship: Singles, heritability: float, basis: Floats) -> "Whitener":
+    def of(cls, kinship: Singles, heritability: float, basis: Floats) -> Whitener:
         """Overwrites `kinship`."""
         kinship *= np.float32(heritability)
         kinship[np.diag_indices_from(kinship)] += 1 - heritability

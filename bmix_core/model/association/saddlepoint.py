@@ -34,7 +34,7 @@ class Errors:
     cumulants: Callable[[Floats, int], Floats]
 
     @classmethod
-    def binary(cls, null: NullModel) -> "Errors":
+    def binary(cls, null: NullModel) -> Errors:
         def cumulants(tilt: Floats, order: int) -> Floats:
             if order == 0:
                 return np.log1p(null.risk * np.expm1(tilt)) - tilt * null.risk
@@ -45,7 +45,7 @@ class Errors:
         return cls(null.rows, null.weighted_basis, np.sqrt(null.variance), cumulants)
 
     @classmethod
-    def empirical(cls, rows: Ints, basis: Floats, residuals: Floats) -> "Errors":
+    def empirical(cls, rows: Ints, basis: Floats, residuals: Floats) -> Errors:
         """Everyone's error is a draw from the residuals."""
         values, sizes = np.unique((residuals / residuals.std()).round(2), return_counts=True)
         values -= np.average(values, weights=sizes)

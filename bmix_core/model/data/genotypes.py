@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bmix_core.common import Floats, Ints, Singles
 from bmix_core.parallel import blocks
 
-Counts = NDArray[np.int8]
+type Counts = NDArray[np.int8]
 """Copies of the effect allele, (variants, individuals), with `MISSING` where not called."""
 
 MISSING = -127

@@ -11,7 +11,7 @@ from bmix_core.model.data.observations import Observations
 from bmix_core.model.data.sparse import Sparseness
 from bmix_core.model.data.strata import Strata
 
-Origin = Literal[
+type Origin = Literal[
     "estimated",
     "stated",
     "from the phenotypes",

@@ -69,16 +69,16 @@ class Observations:
             return None
         return 2 * self.n * np.minimum(self.frequency, 1 - self.frequency)
 
-    def take(self, rows: Ints | slice) -> "Observations":
+    def take(self, rows: Ints | slice) -> Observations:
         taken: dict[str, Any] = {name: x[rows] for name, x in self._arrays(*_CELLS, "regions")}
         return replace(self, n_invalid=0, **taken)
 
-    def select(self, traits: tuple[str, ...]) -> "Observations":
+    def select(self, traits: tuple[str, ...]) -> Observations:
         order = [self.traits.index(trait) for trait in traits]
         chosen: dict[str, Any] = {name: x[:, order] for name, x in self._arrays(*_CELLS)}
         return replace(self, traits=traits, **chosen)
 
-    def joined(self, other: "Observations") -> "Observations":
+    def joined(self, other: Observations) -> Observations:
         """Both sets of variants, the first counting as unlinked."""
         stacked: dict[str, Any] = dict.fromkeys(_CELLS)
         for name, mine in self._arrays(*_CELLS):
@@ -146,7 +146,7 @@ def _per_cell(
     try:
         cells = np.asarray(values, dtype=np.float32)
         return np.broadcast_to(cells[:, None] if cells.shape == shape[:1] else cells, shape)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} needs a number for each cell, variant or trait.") from None
 
 
@@ -191,7 +191,7 @@ def by_columns(traits: Sequence[str], values: Any, what: str) -> Any:
 def _as_matrix(values: ArrayLike, name: str) -> Floats:
     try:
         matrix = np.asarray(values, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must hold only numbers, with NaN for missing cells.") from None
     if matrix.ndim == 1:
         matrix = matrix[:, None]

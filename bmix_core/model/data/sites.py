@@ -18,7 +18,7 @@ class Sites:
     """`chrom`, but each molecular trait has chromosomes of its own."""
 
     @classmethod
-    def of(cls, variants: Any) -> "Sites | None":
+    def of(cls, variants: Any) -> Sites | None:
         """From a Polars table of variants; None without positions, or for names alone."""
         if "pos" not in getattr(variants, "columns", ()) or not (variants["pos"] > 0).any():
             return None

@@ -9,7 +9,7 @@ import numpy as np
 from bmix_core.common import Bools, Floats, Ints
 from bmix_core.model.data.observations import Observations
 
-Kind = Literal["sample size", "implied sample size", "precision", "relative precision"]
+type Kind = Literal["sample size", "implied sample size", "precision", "relative precision"]
 _MAX_TRAITS_FOR_RATIOS = 4
 
 

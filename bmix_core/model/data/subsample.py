@@ -20,10 +20,10 @@ class Sample:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def take(self, rows: Ints) -> "Sample":
+    def take(self, rows: Ints) -> Sample:
         return replace(self, observations=self.observations.take(rows), counts=self.counts[rows])
 
-    def joined(self, other: "Sample") -> "Sample":
+    def joined(self, other: Sample) -> Sample:
         counts = np.append(self.counts, other.counts)
         return replace(
             self, observations=self.observations.joined(other.observations), counts=counts
@@ -38,7 +38,7 @@ class Sample:
 
         return np.concatenate(parallel_map(of_block, blocks(len(self), 20_000)))
 
-    def thin(self, size: int, *, offset: float = 0.5) -> "Sample":
+    def thin(self, size: int, *, offset: float = 0.5) -> Sample:
         """About `size` variants that stand for them all.
 
         Half the places go by count, and the rest favour rare strong variants, the strongest being

@@ -5,7 +5,7 @@ from typing import Any
 
 import numba
 
-Function = Callable[..., Any]
+type Function = Callable[..., Any]
 
 # Reordered sums let loops vectorise; the flags that assume away NaN and infinity stay off.
 _REORDERED = {"reassoc", "contract"}

@@ -17,7 +17,7 @@ from bmix_core.model.data.strata import Strata
 from bmix_core.model.engine.contrasts import Contrast
 from bmix_core.parallel import blocks, parallel_map
 
-EffectScale = Literal["effect", "z"]
+type EffectScale = Literal["effect", "z"]
 _LOG_2PI = float(np.log(2 * np.pi))
 
 
@@ -30,7 +30,7 @@ class Evidence:
     score: Floats
     """(traits, variants)"""
 
-    def take(self, rows: slice | Ints) -> "Evidence":
+    def take(self, rows: slice | Ints) -> Evidence:
         chosen = np.arange(self.score.shape[1])[rows]
         shared = self.precision.shape[-1] == 1
         precision = self.precision if shared else np.take(self.precision, chosen, axis=2)
@@ -74,7 +74,7 @@ class Measurements:
         everything = np.ones((len(self.noise), 1), dtype=bool)
         return _observed_precision(self.noise[None], np.zeros(1, np.int64), everything)
 
-    def take(self, rows: Ints | slice) -> "Measurements":
+    def take(self, rows: Ints | slice) -> Measurements:
         return replace(self, observations=self.observations.take(rows))
 
     def evidence(self, rows: slice | Ints = slice(None)) -> tuple[Evidence, NullFit]:

@@ -11,7 +11,7 @@ from bmix_core.model.engine.evidence import Evidence, multiply
 from bmix_core.model.engine.likelihood import Rotated, rotate, to_relative
 from bmix_core.model.prior import Prior
 
-Readout = Callable[[Floats], Floats]
+type Readout = Callable[[Floats], Floats]
 """Maps a pattern's loadings to (outputs, rank, variants or 1): linear functions of the effects."""
 
 

@@ -18,7 +18,7 @@ class Draws:
     effects: Singles
 
     @staticmethod
-    def join(parts: Sequence["Draws"]) -> "Draws":
+    def join(parts: Sequence[Draws]) -> Draws:
         starts = np.cumsum([0, *(part.n_draws for part in parts)])
         return Draws(
             int(starts[-1]),

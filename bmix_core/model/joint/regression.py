@@ -31,7 +31,7 @@ class Dosages:
     basis: Floats
     coefficients: Floats
 
-    def take(self, individuals: Ints) -> "Dosages":
+    def take(self, individuals: Ints) -> Dosages:
         codes = np.ascontiguousarray(self.codes[:, individuals])
         return Dosages(codes, self.basis[individuals], self.coefficients)
 

@@ -27,7 +27,7 @@ class Ld(Protocol):
     def correlations(self, rows: Ints, columns: Ints | None = None) -> Singles:
         """(rows, columns), or the rows with each other. The cost depends on these alone."""
 
-    def take(self, rows: Ints) -> "Ld":
+    def take(self, rows: Ints) -> Ld:
         """These rows, numbered from 0 and held in memory: quick to query, and can be pickled."""
 
 
@@ -46,7 +46,7 @@ class UnitLd:
         first = _rows(self.units, rows)
         return first @ (first if columns is None else _rows(self.units, columns)).T
 
-    def take(self, rows: Ints) -> "UnitLd":
+    def take(self, rows: Ints) -> UnitLd:
         return UnitLd(self.units[rows], self.size)
 
 
@@ -80,7 +80,7 @@ class MatrixLd:
     def correlations(self, rows: Ints, columns: Ints | None = None) -> Singles:
         return self.matrix[np.ix_(rows, rows if columns is None else columns)]
 
-    def take(self, rows: Ints) -> "MatrixLd":
+    def take(self, rows: Ints) -> MatrixLd:
         return MatrixLd(self.correlations(rows), self.size)
 
 

@@ -30,7 +30,7 @@ class LdScores:
     n_variants: float
     """How many variants the scores sum over, and so the heritability."""
 
-    def take(self, kept: Bools) -> "LdScores":
+    def take(self, kept: Bools) -> LdScores:
         rows, places = self.rows[kept], self.places[kept]
         return LdScores(rows, places, self.scores[kept], self.redundancy[kept], self.n_variants)
 

@@ -24,7 +24,7 @@ _LARGE = 20
 _STRETCH = 125_000
 _STRETCHES_AROUND = 3
 
-Estimate = tuple[Floats, Floats]
+type Estimate = tuple[Floats, Floats]
 """Values and their standard errors."""
 
 

@@ -34,17 +34,17 @@ class Directions:
 
 @dataclass(frozen=True)
 class All:
-    parts: tuple["Claim", ...]
+    parts: tuple[Claim, ...]
 
 
 @dataclass(frozen=True)
 class Some:
-    parts: tuple["Claim", ...]
+    parts: tuple[Claim, ...]
 
 
-Atom = Fact | Directions
-Claim = Atom | All | Some
-Chances = Callable[[Atom], Any]
+type Atom = Fact | Directions
+type Claim = Atom | All | Some
+type Chances = Callable[[Atom], Any]
 """Gives an atom's probabilities, as arrays that broadcast together."""
 
 

@@ -23,16 +23,16 @@ class Signs:
 
 @dataclass(frozen=True)
 class Not:
-    part: "Expression"
+    part: Expression
 
 
 @dataclass(frozen=True)
 class Joined:
     by: Literal["and", "or"]
-    parts: tuple["Expression", ...]
+    parts: tuple[Expression, ...]
 
 
-Expression = Trait | Signs | Not | Joined
+type Expression = Trait | Signs | Not | Joined
 
 
 @dataclass(frozen=True)

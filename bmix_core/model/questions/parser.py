@@ -30,7 +30,7 @@ _TAKEN = re.compile(
 )
 _TOKEN = re.compile(rf"""\s*("(?:[^"]|"")*"|'(?:[^']|'')*'|{BARE_WORD}|\S|$)""")
 
-Asked = str | Question | Iterable[str | Question] | Mapping[str, str]
+type Asked = str | Question | Iterable[str | Question] | Mapping[str, str]
 """One `NAME=EXPRESSION`, several, or names mapped to expressions."""
 
 

@@ -45,7 +45,7 @@ def group_weights(result: Result) -> list[GroupWeight]:
     sample = result.learning.sample.thin(max(_MIN_VARIANTS, _MAX_LIKELIHOODS // len(fitted)))
     relative = likelihoods(model.measure(sample.observations), model.prior).relative
     # Kish's effective size: a thinned sample must not claim the precision of the whole.
-    counts = sample.counts * min(1.0, sample.counts.sum() / (sample.counts @ sample.counts))
+    counts = sample.counts * min(1.0, float(sample.counts.sum() / (sample.counts @ sample.counts)))
     profile, groups = _Profile(relative, counts, fitted), []
     regions, least = sample.observations.regions, redundancy(quiet_part(sample))
     for name, group in members.items():

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from bmix_core.model.result import Result
 
-Value = TypeVar("Value")
 
-
-def once(compute: Callable[[Result], Value]) -> Callable[[Result], Value]:
+def once[Value](compute: Callable[[Result], Value]) -> Callable[[Result], Value]:
     """The answer is kept for as long as the result."""
     known: WeakKeyDictionary[Result, Value] = WeakKeyDictionary()
 

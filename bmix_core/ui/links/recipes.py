@@ -24,7 +24,7 @@ class PriorRecipe:
     n_traits: int
 
     @classmethod
-    def of_lecture(cls, settings: SimulationSettings) -> "PriorRecipe":
+    def of_lecture(cls, settings: SimulationSettings) -> PriorRecipe:
         return prior(DEFAULTS | link_values(settings))
 
     @property

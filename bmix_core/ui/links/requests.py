@@ -69,7 +69,7 @@ class StudyRequest:
     def require(self, amount: int, limit: int, what: str) -> None:
         limits.require(amount, limit, what, command=self.command, files=self.files)
 
-    def within_limits(self, most_individuals: int | None = None) -> "StudyRequest":
+    def within_limits(self, most_individuals: int | None = None) -> StudyRequest:
         """Itself, unless its prior is impossible or its study too large for this server."""
         self.work.keywords()
         settings, most = self.work.settings, limits.current()

@@ -14,7 +14,7 @@ from bmix_core.ui.links.codecs import (
     Patterns,
 )
 
-Values = dict[str, Any]
+type Values = dict[str, Any]
 
 MAX_TRAITS = 6
 METHOD_LABELS: dict[str, str] = {method: method.capitalize() for method in METHODS}

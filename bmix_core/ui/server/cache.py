@@ -4,12 +4,10 @@ import pickle
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakValueDictionary
 
 from bmix_core.ui.server import limits
-
-Value = TypeVar("Value")
 
 
 def size_in_bytes(value: object) -> int:
@@ -40,7 +38,7 @@ class BoundedCache:
             self._entries.move_to_end(key)
             return self._entries[key][0]
 
-    def get_or_compute(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def get_or_compute[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Callers who want the same value at once wait for one computation."""
         with self._lock:
             turn = self._turns.setdefault(key, threading.Lock())

@@ -36,7 +36,7 @@ class Session:
     state: SafeSessionState
 
     @classmethod
-    def current(cls) -> "Session":
+    def current(cls) -> Session:
         return cls(_context().session_id, _context().session_state)
 
     def erase_if_left(self) -> None:

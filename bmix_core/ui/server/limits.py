@@ -8,7 +8,7 @@ from bmix_core.errors import InputError
 
 MIB = 2**20
 
-Files = Mapping[str, bytes | Callable[[], bytes]]
+type Files = Mapping[str, bytes | Callable[[], bytes]]
 """What a command reads and only this page has: each file's name, and its content."""
 
 

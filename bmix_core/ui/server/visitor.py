@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import wait
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
@@ -16,8 +16,6 @@ from bmix_core.ui.server.internals import Session
 from bmix_core.ui.server.job_queue import HEAVY, QUICK, OutOfTimeError, QueuedJob
 from bmix_core.ui.server.limits import Files, LimitError
 from bmix_core.ui.text import escape
-
-Answer = TypeVar("Answer")
 
 RECONNECT_SECONDS = 60
 _POLL_SECONDS = 0.2
@@ -66,7 +64,7 @@ def store() -> dict[str, Any]:
     return _current().store
 
 
-def compute(
+def compute[Answer](
     slot: str,
     key: Hashable,
     work: Callable[[Progress], Answer],

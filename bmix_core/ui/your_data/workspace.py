@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 from bmix_core.analysis.findings import Analysis
 from bmix_core.analysis.request import Request
@@ -11,8 +11,6 @@ from bmix_core.errors import InputError
 from bmix_core.io.sources import Source
 from bmix_core.ui import controls
 from bmix_core.ui.server import visitor
-
-Value = TypeVar("Value")
 
 READING, GENES, FITTING = "your-data-reading", "your-data-genes", "your-data-fitting"
 """The slots of the visitor's jobs."""
@@ -107,7 +105,7 @@ class Workspace:
         self._memory: dict[str, tuple[Any, Any]] = {}
         self.view["variant"] = None  # Its row may now be another variant's.
 
-    def remember(self, name: str, key: Any, compute: Callable[[], Value]) -> Value:
+    def remember[Value](self, name: str, key: Any, compute: Callable[[], Value]) -> Value:
         """The last value of this name, while `key` stays equal and the fit is the same."""
         entry = self._memory.get(name)
         if entry is None or entry[0] != key:

@@ -63,6 +63,10 @@ def test_comments_anywhere(separator, mark):
     assert [lines[number - 1].split(separator)[0] for number in numbers] == [r[0] for r in ROWS]
 
 
+def test_a_zstd_file_of_several_frames_is_read_whole():
+    assert cells(zstd(TEXT[:50]) + zstd(TEXT[50:]))[:2] == (HEADER, ROWS)
+
+
 def test_a_missing_first_cell_is_no_comment():
     assert cells(TEXT.replace(b"rs7\t", b"#NA\t"))[1][6] == ["#NA", *ROWS[6][1:]]
 

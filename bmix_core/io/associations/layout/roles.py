@@ -20,7 +20,7 @@ from bmix_core.io.tables.vocabulary import (
 )
 from bmix_core.io.variants.identity import POSITIONAL_ID
 
-Rivals = dict[str, list[str]]
+type Rivals = dict[str, list[str]]
 """For roles that several columns could play: all of them, ordered alike from role to role."""
 
 STATISTICS = ("beta", "odds_ratio", "se", "variance", "z", "chisq", "p", "log10_p", "n")

@@ -19,7 +19,7 @@ class Rounded:
     value: Floats
     error: Floats
 
-    def __getitem__(self, rows: np.ndarray) -> "Rounded":
+    def __getitem__(self, rows: np.ndarray) -> Rounded:
         return Rounded(self.value[rows], self.error[rows])
 
 

@@ -79,7 +79,7 @@ class Run:
     draws: list[NDArray[np.float16]]
 
     @staticmethod
-    def empty(target: Target) -> "Run":
+    def empty(target: Target) -> Run:
         n_variants, n_traits = target.cross.T.shape
         sums = kernels.Sums(
             np.zeros((n_variants, target.prior.component_weights.size)),

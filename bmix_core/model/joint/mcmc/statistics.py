@@ -22,13 +22,13 @@ class SufficientStatistics:
     residuals: Floats | Regression
 
     @staticmethod
-    def of_regression(regression: Regression) -> "SufficientStatistics":
+    def of_regression(regression: Regression) -> SufficientStatistics:
         cross = regression.dosages.correlate(regression.adjusted_phenotypes).T
         cross = np.ascontiguousarray(cross * (regression.squares > 0))
         return SufficientStatistics(regression.gram(), cross, regression)
 
     @staticmethod
-    def of_scores(z: Floats, se: Floats, ld: Singles, noise: Floats) -> "SufficientStatistics":
+    def of_scores(z: Floats, se: Floats, ld: Singles, noise: Floats) -> SufficientStatistics:
         """Standard errors are taken as a trait's scale over a variant's genotype length."""
         known = ~np.isnan(z)
         weights = np.where(known, 1 / se, 0)

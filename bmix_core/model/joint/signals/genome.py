@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,8 +18,6 @@ from bmix_core.model.joint.signals.sampler import sample
 from bmix_core.model.joint.summary import summarise
 from bmix_core.model.ld.correlations import Ld, MatrixLd
 from bmix_core.parallel import blocks, parallel_map
-
-Answer = TypeVar("Answer")
 
 # These bound the memory: the regions that the prior is learned from, and those held at a time.
 _LEARNING = 500  # of each kind
@@ -58,7 +55,7 @@ class Study:
         )
 
 
-def fit_regions(
+def fit_regions[Answer](
     study: Study,
     regions: Sequence[Ints],
     work: Callable[[Region, SignalPrior, float], Answer],
@@ -109,7 +106,9 @@ def _to_learn_from(
     return dict(sorted(ready.items())), np.bincount(kind)[own] / np.bincount(own)[own]
 
 
-def _apply(work: Callable[..., Answer], arguments: tuple[Region, SignalPrior, float]) -> Answer:
+def _apply[Answer](
+    work: Callable[..., Answer], arguments: tuple[Region, SignalPrior, float]
+) -> Answer:
     return work(*arguments)
 
 

@@ -38,7 +38,7 @@ class Carriers(NamedTuple):
     covariance: Floats
 
     @staticmethod
-    def choose(z: Floats, fit: Stepwise, ld: Ld, candidates: Ints, effect: Floats) -> "Carriers":
+    def choose(z: Floats, fit: Stepwise, ld: Ld, candidates: Ints, effect: Floats) -> Carriers:
         """Among the variants that most traits have."""
         # They are not checked against the LD, so no residual may be large. Gaps get the fit.
         bound = _LARGEST_RESIDUAL * np.sqrt(fit.noise.diagonal())

@@ -51,7 +51,7 @@ class Tally:
     ratio: Floats
 
     @staticmethod
-    def of(draws: Draws, weights: Floats) -> "Tally":
+    def of(draws: Draws, weights: Floats) -> Tally:
         """`weights` has one for each draw."""
         effects, n_traits = draws.effects.astype(float), draws.effects.shape[1]
         entries, sizes = np.arange(len(effects)), np.abs(effects)
@@ -78,7 +78,7 @@ class Tally:
         )
 
     @staticmethod
-    def total(tallies: Sequence["Tally"], weight: float) -> "Tally":
+    def total(tallies: Sequence[Tally], weight: float) -> Tally:
         parts = ([getattr(one, f.name) for one in tallies] for f in fields(Tally))
         return Tally(*(weight * np.sum(part, axis=0) for part in parts))
 
@@ -94,7 +94,7 @@ class SignalPrior:
     """Each layout's weight against its chance, by the number of signals."""
 
     @staticmethod
-    def default(n_traits: int, rate: float) -> "SignalPrior":
+    def default(n_traits: int, rate: float) -> SignalPrior:
         none = np.zeros(0, np.int64)
         nothing = Draws(0, none, none, np.zeros((0, n_traits), np.float32))
         return SignalPrior(Tally.of(nothing, np.zeros(0)), rate, layouts.DEFAULT_WEIGHTS)

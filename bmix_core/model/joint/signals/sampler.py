@@ -30,7 +30,7 @@ class Walk:
     rng: np.random.Generator
 
     @staticmethod
-    def start(region: Region, number: int = 0) -> "Walk":
+    def start(region: Region, number: int = 0) -> Walk:
         """With no signal: the first moves add them, in a different order for each `number`."""
         cross = region.statistics.cross
         active, traits = np.zeros(MAX_SIGNALS + 3, np.int64), np.zeros(len(region.rows), np.int64)

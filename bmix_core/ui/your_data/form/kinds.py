@@ -65,7 +65,7 @@ class Control:
     def words(self, workspace: Workspace) -> str:
         return str(self.shown(workspace))
 
-    def parts(self, workspace: Workspace) -> Iterator["Control"]:
+    def parts(self, workspace: Workspace) -> Iterator[Control]:
         """This control, and any that its state brings out."""
         yield self
 

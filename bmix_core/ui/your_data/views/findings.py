@@ -13,7 +13,7 @@ from bmix_core.ui.your_data.form.table import QUESTIONS
 from bmix_core.ui.your_data.views import answers, downloads, explorer, lists, summaries
 from bmix_core.ui.your_data.workspace import Workspace
 
-View = Callable[[Workspace, Analysis], None]
+type View = Callable[[Workspace, Analysis], None]
 
 _MAX_UNSCROLLED_NOTES = 14
 
