@@ -59,7 +59,7 @@ def test_the_manual_uses_only_public_names():
 
 def test_every_option_is_a_typed_keyword():
     options = set(bmix_core.Options.specs())
-    assert set(Keywords.__annotations__) == options
+    assert Keywords.__optional_keys__ == options
     for function in (bmix_core.fit, bmix_core.score, bmix_core.fit_genotypes):
         assert options <= set(inspect.signature(function).parameters)
     with pytest.raises(TypeError, match="no option 'priro'"):
