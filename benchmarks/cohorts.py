@@ -20,7 +20,7 @@ from bmix_core.io.genotypes.kinship import read_kinship
 from bmix_core.io.sources import Source
 from bmix_core.model.association.choice import associate
 from bmix_core.model.association.kinship import MAX_INDIVIDUALS, Kinship
-from bmix_core.model.association.layout import Layout
+from bmix_core.model.association.layout import MarkerLayout
 from bmix_core.model.options import Options
 from testkit import cohorts
 
@@ -48,7 +48,7 @@ def beside_gemma(folder: Path, quick: bool) -> None:
 
     def with_one_matrix():
         data = cohorts.mice_with_cd8_and_mch(cohorts.PUBLIC_DATA)
-        kinship = Kinship.measure(Layout.of(data))
+        kinship = Kinship.measure(MarkerLayout.of(data))
         lower = np.tril(kinship.total / kinship.n_markers)
         return data, associate(data, Options(kinship=lower + np.tril(lower, -1).T), no_progress)
 

@@ -18,7 +18,7 @@ from bmix_core.model.calls import q_values, two_sign_error
 from bmix_core.model.choices import Choices
 from bmix_core.model.data.observations import check_observations
 from bmix_core.model.data.sites import Sites
-from bmix_core.model.marginal import fit_marginal
+from bmix_core.model.mixture.marginal import fit_marginal
 from bmix_core.model.options import Options
 from bmix_core.model.result import Result
 from bmix_core.simulation.real_ld import simulate_loci

@@ -10,7 +10,7 @@ from scipy.linalg import cholesky, eigh, solve_triangular
 from scipy.special import expit, ndtri
 
 from bmix_core.io.plink import load_genotypes, read_plink
-from bmix_core.model.data.genotypes import Genome, GenotypeArray, GenotypeData
+from bmix_core.model.data.genotypes import GenotypeArray, GenotypeData, WholeGenome
 from bmix_core.model.genotype_fit import fit_genotypes
 
 PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -191,7 +191,7 @@ def _on_mice(seed, prefix, is_tested, is_background, n_causal):
     background = standardised(counts[others])
     kinship = background.T @ background / len(background)
     cohort = _with_background(rng, counts[rows], background, kinship, n_causal, 1.5)
-    genome = Genome(GenotypeArray(counts), mice.variants, rows)
+    genome = WholeGenome(GenotypeArray(counts), mice.variants, rows)
     return replace(cohort, data=replace(cohort.data, variants=mice.variants[rows], genome=genome))
 
 

@@ -14,7 +14,7 @@ from bmix_core.model.choices import Choices
 from bmix_core.model.data.genotypes import GenotypeData
 from bmix_core.model.data.observations import Observations, by_columns, check_observations
 from bmix_core.model.fitted import Model
-from bmix_core.model.marginal import fit_marginal, score_marginal
+from bmix_core.model.mixture.marginal import fit_marginal, score_marginal
 from bmix_core.model.options import Keywords, Options, takes_options
 from bmix_core.model.prior import as_numbers
 from bmix_core.model.questions.answers import answer_questions

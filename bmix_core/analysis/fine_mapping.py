@@ -12,9 +12,9 @@ from bmix_core.io.ld_matrix import LdMatrix
 from bmix_core.io.ld_panel import LdPanel
 from bmix_core.model.data.sites import Sites
 from bmix_core.model.fine_mapping import FineMapping
-from bmix_core.model.joint.from_statistics import fit_signals
 from bmix_core.model.ld.clumping import DEFAULT_DISTANCE
 from bmix_core.model.ld.correlations import Ld
+from bmix_core.model.signals.fit import fit_signals
 from bmix_core.parallel import parallel_map
 
 

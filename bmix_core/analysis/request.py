@@ -12,7 +12,7 @@ from bmix_core.errors import InputError, Remedy
 from bmix_core.flags import flag_words
 from bmix_core.io.file_set import Prefix
 from bmix_core.io.sources import Source
-from bmix_core.model.options import Need, Options, Setting, option
+from bmix_core.model.options import AnalysisKind, Need, Options, option
 
 _PLINK_SUFFIXES = (".bed", ".bim", ".fam", ".pgen", ".pvar", ".psam", ".zst")
 
@@ -62,7 +62,7 @@ class Request(Options):
         self.setting(genotypes=self.bfile is not None, saved_model=self.model is not None)
 
     @property
-    def kind(self) -> Setting:
+    def kind(self) -> AnalysisKind:
         return self.setting(genotypes=self.bfile is not None, saved_model=self.model is not None)
 
     @property

@@ -18,12 +18,12 @@ from bmix_core.io.variants.regions import has_positions, in_regions
 from bmix_core.model.choices import Choices
 from bmix_core.model.data.sites import Sites
 from bmix_core.model.fitted import Model
-from bmix_core.model.joint.background import typical_background
-from bmix_core.model.joint.from_statistics import MAX_TRAITS
-from bmix_core.model.marginal import fit_marginal, score_marginal
+from bmix_core.model.mixture.marginal import fit_marginal, score_marginal
 from bmix_core.model.options import Options
 from bmix_core.model.questions.answers import answer_questions
 from bmix_core.model.result import Result
+from bmix_core.model.signals.background import typical_background
+from bmix_core.model.signals.fit import MAX_TRAITS
 
 
 def fit_associations(

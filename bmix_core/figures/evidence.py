@@ -17,7 +17,7 @@ _CHANCE = "−log10 chance of being wrong"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Evidence:
+class Verdicts:
     """`title` and `call_name` are ready for Plotly; `about` is a plain caption."""
 
     title: str
@@ -33,18 +33,18 @@ class Evidence:
     signal_called: Bools = field(default_factory=lambda: np.zeros(0, bool))
 
 
-def for_what_was_asked(result: Result, fdr: float) -> Evidence:
+def for_what_was_asked(result: Result, fdr: float) -> Verdicts:
     """The first question; failing that, affecting several traits, or the only one."""
     if asked := answers_of(result):
         return for_question(result, asked[0].question.name, fdr)
     return for_sharing(result, fdr) if len(result.traits) > 1 else for_any_effect(result, fdr)
 
 
-def for_question(result: Result, name: str, fdr: float) -> Evidence:
+def for_question(result: Result, name: str, fdr: float) -> Verdicts:
     answer = next((one for one in answers_of(result) if one.question.name == name), None)
     if answer is None:
         raise InputError(f"was not asked under the name {name!r}.", option="question")
-    return Evidence(
+    return Verdicts(
         title=_CHANCE,
         about=_about(result, answer.question.words),
         strength=_sureness(1 - answer.p),
@@ -56,9 +56,9 @@ def for_question(result: Result, name: str, fdr: float) -> Evidence:
     )
 
 
-def for_sharing(result: Result, fdr: float) -> Evidence:
+def for_sharing(result: Result, fdr: float) -> Verdicts:
     mapping, signals = result.fine_mapping, result.credible_sets
-    return Evidence(
+    return Verdicts(
         title=_CHANCE,
         about=_about(result, "affect two or more traits"),
         strength=_sureness(result.pleiotropy_error),
@@ -70,8 +70,8 @@ def for_sharing(result: Result, fdr: float) -> Evidence:
     )
 
 
-def for_any_effect(result: Result, fdr: float) -> Evidence:
-    return Evidence(
+def for_any_effect(result: Result, fdr: float) -> Verdicts:
+    return Verdicts(
         title="log10 Bayes factor",
         about="The Bayes factor weighs any effect against none.",
         strength=result.log10_bf,
@@ -80,11 +80,11 @@ def for_any_effect(result: Result, fdr: float) -> Evidence:
     )
 
 
-def for_trait(result: Result, trait: int, fdr: float) -> Evidence:
+def for_trait(result: Result, trait: int, fdr: float) -> Verdicts:
     """One trait's P values, with its own calls."""
     name = result.traits[trait]
     q = result.answers.q_affects.get(name) if result.answers else None
-    return Evidence(
+    return Verdicts(
         title=f"−log10 P, {short(name)}",
         about=f"The P values are those of {name} alone. Its calls draw on all the traits.",
         strength=np.square(result.beta[:, trait] / result.se[:, trait]),

@@ -10,7 +10,7 @@ import polars as pl
 from bmix_core.analysis.genes import with_genes
 from bmix_core.common import Bools, Floats, Ints
 from bmix_core.figures.diagnostics import minus_log10_p
-from bmix_core.figures.evidence import Evidence, call_name
+from bmix_core.figures.evidence import Verdicts, call_name
 from bmix_core.figures.scatter import mark, variant_name, variant_names
 from bmix_core.figures.theme import (
     ORANGE,
@@ -38,7 +38,7 @@ _MAX_PANEL_OTHERS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Genome:
+class GenomeAxis:
     """The chromosomes laid end to end. `x` is each variant's place on them, NaN if unknown."""
 
     x: Floats
@@ -49,7 +49,7 @@ class Genome:
     """What is added to a position on each chromosome."""
 
     @classmethod
-    def of(cls, variants: pl.DataFrame) -> Genome:
+    def of(cls, variants: pl.DataFrame) -> GenomeAxis:
         """`variants` has `chrom` and `pos`; chromosomes keep the order they first appear in."""
         placed = (pl.col("pos") > 0) & pl.col("chrom").is_not_null()
         spans = (
@@ -72,7 +72,7 @@ class Genome:
         return np.searchsorted(self.edges, x, side="right") - 1
 
 
-def locus_members(variants: pl.DataFrame, genome: Genome, row: int, reach: float) -> Bools:
+def locus_members(variants: pl.DataFrame, genome: GenomeAxis, row: int, reach: float) -> Bools:
     """The variants within `reach` base pairs of this one; for a QTL, those of its own gene."""
     centre = genome.x[row]
     index = genome.chromosome(centre)
@@ -85,7 +85,7 @@ def locus_members(variants: pl.DataFrame, genome: Genome, row: int, reach: float
 
 
 def manhattan(
-    result: Result, genome: Genome, evidence: Evidence, *, among: Bools | None = None
+    result: Result, genome: GenomeAxis, evidence: Verdicts, *, among: Bools | None = None
 ) -> go.Figure:
     """Each variant's evidence with the calls in colour, beneath the signals' if it has any."""
     called = evidence.called
@@ -151,7 +151,7 @@ def manhattan(
 
 
 def mark_manhattan(
-    chart: go.Figure, result: Result, genome: Genome, evidence: Evidence, row: int
+    chart: go.Figure, result: Result, genome: GenomeAxis, evidence: Verdicts, row: int
 ) -> go.Figure:
     """Move the mark on a `manhattan` plot, which is much quicker than drawing another."""
     x = (genome.x[row] - chart.layout.meta["origin"]) / chart.layout.meta["unit"]
@@ -193,7 +193,9 @@ def _labels(result: Result, rows: Ints, x: Floats, y: Floats, width: float) -> d
     }
 
 
-def locus_view(result: Result, genome: Genome, called: Bools, row: int, nearby: Bools) -> go.Figure:
+def locus_view(
+    result: Result, genome: GenomeAxis, called: Bools, row: int, nearby: Bools
+) -> go.Figure:
     """The variants in `nearby`: their posterior above the P values of the strongest traits."""
     rows = np.flatnonzero(nearby)
     index = genome.chromosome(genome.x[row])
@@ -262,7 +264,7 @@ def _position_axis(chromosome: str) -> dict[str, Any]:
     return axis(f"Position on chromosome {plain(chromosome)} (Mb)", showgrid=False, zeroline=False)
 
 
-def _chromosome_axis(genome: Genome) -> dict[str, Any]:
+def _chromosome_axis(genome: GenomeAxis) -> dict[str, Any]:
     centres = (genome.edges[:-1] + genome.edges[1:]) / 2
     labelled = [0]
     for index, centre in enumerate(centres):

@@ -44,9 +44,9 @@ _fit_check = once(fit_check)
 
 
 @once
-def genome_of(result: Result) -> genome.Genome:
+def genome_of(result: Result) -> genome.GenomeAxis:
     _require(is_placed(result), "the variants' positions")
-    return genome.Genome.of(result.identity)
+    return genome.GenomeAxis.of(result.identity)
 
 
 def is_placed(result: Result) -> bool:

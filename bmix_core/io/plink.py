@@ -17,7 +17,7 @@ from bmix_core.io.genotypes.pgen import Pgen
 from bmix_core.io.phenotypes import SampleTable, covariate_columns, phenotype_columns, read_samples
 from bmix_core.io.sources import DEFAULT_LIMITS, Limits, Source
 from bmix_core.io.variants.regions import in_regions
-from bmix_core.model.data.genotypes import Counts, Genome, GenotypeData, block_rows
+from bmix_core.model.data.genotypes import Counts, GenotypeData, WholeGenome, block_rows
 from bmix_core.parallel import blocks
 
 # Genotypes, variants and individuals. Where a prefix has several, the first is read.
@@ -144,7 +144,9 @@ def load_genotypes(
         genotypes.variants,
         covariates.values[rows] if covariates else None,
         tuple(dict.fromkeys(notes)),
-        genome=None if region is None else Genome(whole, whole.variants, genotypes.variant_rows),
+        genome=None
+        if region is None
+        else WholeGenome(whole, whole.variants, genotypes.variant_rows),
     )
 
 

@@ -18,13 +18,13 @@ from bmix_core.model.data.observations import Observations, check_observations
 from bmix_core.model.data.sites import Sites
 from bmix_core.model.data.subsample import usable_sample
 from bmix_core.model.fitted import Model
-from bmix_core.model.joint.fit import check_size, fit_joint, fit_joint_scores
 from bmix_core.model.learning.automatic_prior import automatic_prior
-from bmix_core.model.marginal import fit_marginal
+from bmix_core.model.mixture.marginal import fit_marginal
+from bmix_core.model.mixture.per_trait import fit_per_trait, standardise
 from bmix_core.model.options import Keywords, Options, takes_options
-from bmix_core.model.per_trait import fit_per_trait, standardise
 from bmix_core.model.prior import Prior
 from bmix_core.model.questions.answers import answer_questions
+from bmix_core.model.regression.fit import check_size, fit_joint, fit_joint_scores
 from bmix_core.model.result import Result
 from bmix_core.parallel import serial_blas
 

@@ -180,14 +180,16 @@ class Options:
             if hasattr(value, "shape") or value not in (item.default, (), [], {})
         }
 
-    def setting(self, *, genotypes: bool, saved_model: bool = False, sites: bool = True) -> Setting:
+    def setting(
+        self, *, genotypes: bool, saved_model: bool = False, sites: bool = True
+    ) -> AnalysisKind:
         """The kind of analysis that these options make of some input, once they all suit it."""
         method = self.method or ("joint" if genotypes else "marginal")
         if method == "joint" and not genotypes and (self.ld or self.ld_matrix):
             method = "marginal"  # With LD it is fine-mapped jointly as well.
         if method != "marginal" and not genotypes:
             raise InputError(f"{method} {Need.GENOTYPES.value}", option="method")
-        setting, specs = Setting(genotypes, method, saved_model, sites), self.specs()
+        setting, specs = AnalysisKind(genotypes, method, saved_model, sites), self.specs()
         for name in self.changed():
             if need := setting.unmet(specs[name]):
                 raise InputError(need.value, Remedy("leave it out"), option=name)
@@ -195,7 +197,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Setting:
+class AnalysisKind:
     """The kind of analysis, which decides the options that apply."""
 
     genotypes: bool

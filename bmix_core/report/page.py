@@ -92,7 +92,7 @@ def _template() -> jinja2.Template:
     return environment.get_template("template.html")
 
 
-def _of_variants(analysis: Analysis, asked: evidence.Evidence, calls: Listing) -> Figures:
+def _of_variants(analysis: Analysis, asked: evidence.Verdicts, calls: Listing) -> Figures:
     result = analysis.result
     figures: Figures = {"scatter": plots.plot_scatter(analysis)}
     if is_placed := plots.is_placed(result):

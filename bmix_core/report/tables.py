@@ -35,7 +35,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """The first `n_words` columns hold words, and the rest numbers."""
 
     header: Sequence[str]
@@ -75,7 +75,7 @@ def describe_site(analysis: Analysis, row: int, *, between: str = " · ") -> str
     return between.join(filter(None, parts))
 
 
-def printed(analysis: Analysis, listing: Listing) -> Table:
+def printed(analysis: Analysis, listing: Listing) -> TextTable:
     result, rows = analysis.result, listing.rows.tolist()
     names = analysis.variants["variant"]
     sites = [describe_site(analysis, row, between="\n") for row in rows]
@@ -92,7 +92,7 @@ def printed(analysis: Analysis, listing: Listing) -> Table:
         header.append(trait)
         cells.append([_evidence(result, row, index) for row in rows])
     n_words = 1 + len(list(takewhile(lambda column: column.kind == "words", listing.columns)))
-    return Table(header, list(zip(*cells, strict=True)), n_words)
+    return TextTable(header, list(zip(*cells, strict=True)), n_words)
 
 
 _WRITTEN: dict[str, Callable[[Any], str]] = {
@@ -115,7 +115,7 @@ def _evidence(result: Result, row: int, trait: int) -> Cell:
     return Cell(f"z {beta / se:+.1f}", f"P {p_value(beta / se)}\nlfsr {error_rate(lfsr)}", sign)
 
 
-def one_variant(result: Result, row: int) -> Table:
+def one_variant(result: Result, row: int) -> TextTable:
     """Each trait's own evidence beside its posterior."""
     rows = []
     for index, trait in enumerate(result.traits):
@@ -124,10 +124,10 @@ def one_variant(result: Result, row: int) -> Table:
         own = [plus_minus(beta, se, se), p_value(beta / se)] if se > 0 else [MISSING] * 2
         posterior = plus_minus(mean, sd, se if se > 0 else sd)
         rows.append([trait, *own, posterior, error_rate(result.lfsr[row, index])])
-    return Table(["Trait", "Estimate ± SE", "P", "Posterior ± SD", "lfsr"], rows)
+    return TextTable(["Trait", "Estimate ± SE", "P", "Posterior ± SD", "lfsr"], rows)
 
 
-def files(reports: Sequence[FileReport]) -> Table:
+def files(reports: Sequence[FileReport]) -> TextTable:
     """Every row of every file is used or left out."""
     header = ["File", "Read as", "Traits", "Rows", "Used", "Left out"]
     rows = [
@@ -139,7 +139,7 @@ def files(reports: Sequence[FileReport]) -> Table:
         ]
         for report in reports
     ]
-    return Table(header, rows, n_words=3)
+    return TextTable(header, rows, n_words=3)
 
 
 def file_details(reports: Sequence[FileReport], index: int) -> list[str]:
@@ -178,7 +178,7 @@ def _some(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
-def traits(result: Result, quantiles: Sequence[Quantiles]) -> Table:
+def traits(result: Result, quantiles: Sequence[Quantiles]) -> TextTable:
     """Each trait's coverage, discoveries and inflation."""
     model = result.model
     control = {each.trait: f"{each.genomic_control:.2f}" for each in quantiles}
@@ -195,10 +195,10 @@ def traits(result: Result, quantiles: Sequence[Quantiles]) -> Table:
                 control.get(trait, MISSING),
             ]
         )
-    return Table(["Trait", "Variants", "lfsr < 0.05", "Inflation", "λ"], rows)
+    return TextTable(["Trait", "Variants", "lfsr < 0.05", "Inflation", "λ"], rows)
 
 
-def each_trait(result: Result, fdr: float) -> Table:
+def each_trait(result: Result, fdr: float) -> TextTable:
     """How many signals and variants are called for each trait, and for it only."""
     answers = result.answers
     counted: dict[str, list[Any]] = {}
@@ -210,10 +210,10 @@ def each_trait(result: Result, fdr: float) -> Table:
     counted["Variants"] = list(answers.q_affects.values())
     counted["Variants, only it"] = list(answers.q_only.values())
     counts = ([f"{np.less_equal(q, fdr).sum():,}" for q in each] for each in counted.values())
-    return Table(["Trait", *counted], list(zip(result.traits, *counts, strict=True)))
+    return TextTable(["Trait", *counted], list(zip(result.traits, *counts, strict=True)))
 
 
-def sharing(names: Sequence[str], found: Sharing) -> Table:
+def sharing(names: Sequence[str], found: Sharing) -> TextTable:
     """Each pair that has variants to count, with its intervals."""
 
     def words(alike: Share, pair: tuple[int, int]) -> str:
@@ -229,7 +229,7 @@ def sharing(names: Sequence[str], found: Sharing) -> Table:
         for pair in combinations(range(len(names)), 2)
         if found.n_variants[pair]
     ]
-    return Table(["Traits", "Variants", "Alike by sign", "Alike by size"], rows)
+    return TextTable(["Traits", "Variants", "Alike by sign", "Alike by size"], rows)
 
 
 def genetic_correlation(result: Result) -> list[str]:
@@ -243,7 +243,7 @@ def genetic_correlation(result: Result) -> list[str]:
     ]
 
 
-def settings(analysis: Analysis) -> Table:
+def settings(analysis: Analysis) -> TextTable:
     """Every option that played a part, by its name on the command line."""
     request = analysis.request
     kind, rows = replace(request.kind, sites=analysis.loci is not None), []
@@ -255,4 +255,4 @@ def settings(analysis: Analysis) -> Table:
         is_set = name in request.changed() or (spec.form and spec.help and value)
         if is_set and not kind.unmet(spec):
             rows.append([name.replace("_", "-"), "yes" if value is True else text])
-    return Table(["Setting", "Value"], rows, n_words=2)
+    return TextTable(["Setting", "Value"], rows, n_words=2)

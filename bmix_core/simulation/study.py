@@ -13,11 +13,11 @@ from bmix_core.model.data.genotypes import GenotypeArray, GenotypeData, Genotype
 from bmix_core.model.data.noise import to_correlation
 from bmix_core.model.data.observations import check_observations
 from bmix_core.model.genotype_fit import fit_genotypes
-from bmix_core.model.joint.fit import check_size
-from bmix_core.model.marginal import fit_marginal
+from bmix_core.model.mixture.marginal import fit_marginal
 from bmix_core.model.notes import about_model
 from bmix_core.model.options import Options
 from bmix_core.model.prior import Prior, lecture_prior
+from bmix_core.model.regression.fit import check_size
 from bmix_core.model.result import Result
 from bmix_core.parallel import parallel_map
 from bmix_core.simulation import traits

@@ -17,7 +17,7 @@ from bmix_core.io.result_table import result_table
 from bmix_core.io.sources import Limits, Source
 from bmix_core.io.tables.containers import open_parquet
 from bmix_core.model.fitted import Model
-from bmix_core.model.marginal import score_marginal
+from bmix_core.model.mixture.marginal import score_marginal
 
 _ERROR = "local error behind "
 _ANY_SIZE = Limits(max_bytes=2**62, max_rows=2**32 - 1)

@@ -6,8 +6,8 @@ from importlib import import_module
 
 from bmix_core.analysis.api import fit
 from bmix_core.common import Progress, no_progress
-from bmix_core.model.joint.from_statistics import fit_signals
 from bmix_core.model.result import Result
+from bmix_core.model.signals.fit import fit_signals
 from bmix_core.simulation.comparison import Comparison, compare_replicates
 from bmix_core.simulation.pair import Pair, PairSettings, simulate_pair
 from bmix_core.simulation.settings import SimulationSettings

@@ -13,9 +13,9 @@ from bmix_core.io.ld_matrix import read_ld_matrix
 from bmix_core.io.ld_panel import LdPanel
 from bmix_core.io.plink import read_plink
 from bmix_core.io.sources import Source
-from bmix_core.model.joint.signals import region
 from bmix_core.model.ld.correlations import MatrixLd
 from bmix_core.model.ld.regions import find_regions, strengths
+from bmix_core.model.signals import region
 from bmix_core.simulation.genomes import simulate_genome, write_genome
 from bmix_core.simulation.real_ld import simulate_loci
 from testkit import loci_checks as checks

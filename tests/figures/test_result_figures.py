@@ -41,7 +41,7 @@ def test_a_locus_stays_on_its_chromosome_and_gene():
             "molecular_trait": ["a", "a", "b", "a", "a", "a"],
         }
     )
-    places = genome.Genome.of(variants)
+    places = genome.GenomeAxis.of(variants)
     assert places.names == ["1", "2"]
     assert genome.locus_members(variants, places, 0, 1000).tolist() == [1, 1, 0, 0, 0, 0]
     assert genome.locus_members(variants, places, 3, 1e6).tolist() == [1, 1, 0, 1, 0, 0]
@@ -86,7 +86,7 @@ def test_heatmap_cells_follow_their_names_even_when_shortened_alike():
 @pytest.mark.parametrize("trait", [None, 1])
 def test_the_mark_lies_on_the_variants_own_point(among, trait):
     analysis = analyse(wide_table())
-    result, places = analysis.result, genome.Genome.of(analysis.variants)
+    result, places = analysis.result, genome.GenomeAxis.of(analysis.variants)
     shown = evidence.for_trait(result, trait, 0.05) if trait else evidence.for_sharing(result, 0.05)
     manhattan = genome.manhattan(result, places, shown, among=among)
     genome.mark_manhattan(manhattan, result, places, shown, 400)

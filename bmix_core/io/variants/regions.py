@@ -21,7 +21,7 @@ _POSITION = r"(\d+(?:\.\d+)?(?:e\+?\d)?)(kb?|mb?)?"
 
 
 @dataclass(frozen=True)
-class Region:
+class Interval:
     """Both ends are included."""
 
     chrom: str
@@ -29,17 +29,17 @@ class Region:
     end: int = 2**40
 
 
-def parse_region(text: str) -> Region:
+def parse_region(text: str) -> Interval:
     """`6:25000000-34000000`, `chr6:25Mb-34Mb`, a whole chromosome, or `MHC`."""
     spelled = re.sub(r"[\s,]", "", _NAMED_REGIONS.get(text.strip().upper(), text))
     found = re.fullmatch(rf"([\w.]+)(?::{_POSITION}[-–]{_POSITION})?", spelled, re.IGNORECASE)
     if found and found[2] is None:
-        return Region(found[1])
+        return Interval(found[1])
     if found:
         start = _base_pairs(found[2], found[3] or (found[5] if float(found[2]) < 1e4 else None))
         end = _base_pairs(found[4], found[5])
         if start <= end:
-            return Region(found[1], max(start, 1), end)
+            return Interval(found[1], max(start, 1), end)
     raise InputError(
         f"{text!r} is not a region. Write CHROM:START-END with the start first, such as "
         "6:25000000-34000000, or a chromosome, or MHC."
@@ -67,7 +67,7 @@ def in_regions(variants: pl.DataFrame, regions: Sequence[str]) -> Bools:
     inside = np.zeros(variants.height, bool)
     for text in regions:
         region = parse_region(text)
-        is_whole = region == Region(region.chrom)
+        is_whole = region == Interval(region.chrom)
         if not is_whole or "chrom" not in variants.columns:
             require_positions(variants, "Regions")
         names = variants["chrom"].unique().drop_nulls().cast(pl.String)

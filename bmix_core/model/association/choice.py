@@ -11,7 +11,7 @@ from bmix_core.model.association import traits as kinds
 from bmix_core.model.association.covariates import adjusted_ld, covariate_basis
 from bmix_core.model.association.estimates import Estimates
 from bmix_core.model.association.kinship import Kinship, check_individuals
-from bmix_core.model.association.layout import Fold, Layout
+from bmix_core.model.association.layout import Fold, MarkerLayout
 from bmix_core.model.association.linear import Scan, scan
 from bmix_core.model.association.logistic import NullModel, scan_logistic
 from bmix_core.model.association.record import AssociationRecord
@@ -72,7 +72,7 @@ def associate(data: GenotypeData, options: Options, progress: Progress) -> Assoc
     data = kinds.with_normal_scores(data, normalised)
     uneven = [t for t in uneven if kinds.is_far_from_normal(data.phenotypes[:, t], covariates)]
 
-    layout, kinship = Layout.of(data), None
+    layout, kinship = MarkerLayout.of(data), None
     needs_kinship: bool | None = False
     if is_word(options.kinship, "auto") and not data.unlinked:
         progress("Checking for relatives and population structure", 0.0)

@@ -10,7 +10,7 @@ import numpy as np
 
 from bmix_core.common import Ints, Progress, Singles, no_progress
 from bmix_core.errors import InputError, Remedy, TooLargeError
-from bmix_core.model.association.layout import Layout
+from bmix_core.model.association.layout import MarkerLayout
 from bmix_core.parallel import blocks
 
 MAX_INDIVIDUALS = 20_000
@@ -45,11 +45,11 @@ class Kinship:
     """That variance in the matrix as given, or per marker: the unit of genetic covariances."""
     families: Ints
     """A label for each individual, shared with its close relatives."""
-    layout: Layout | None = None
+    layout: MarkerLayout | None = None
     n_markers: int = 0
 
     @classmethod
-    def measure(cls, layout: Layout, progress: Progress = no_progress) -> Kinship:
+    def measure(cls, layout: MarkerLayout, progress: Progress = no_progress) -> Kinship:
         """The mean product of centred genotypes."""
         total = np.zeros((layout.genotypes.n_individuals,) * 2, np.float32)
         n_markers = _add_products(total, layout, layout.markers, 1.0, progress)
@@ -116,7 +116,11 @@ def times(matrix: Singles, values: np.ndarray) -> Singles:
 
 
 def _add_products(
-    matrix: Singles, layout: Layout, markers: Ints, sign: float, progress: Progress = no_progress
+    matrix: Singles,
+    layout: MarkerLayout,
+    markers: Ints,
+    sign: float,
+    progress: Progress = no_progress,
 ) -> int:
     from scipy.linalg.blas import ssyrk
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from bmix_core.common import Floats, Ints, Singles
 from bmix_core.model.data.genotypes import (
-    Genome,
     GenotypeData,
     Genotypes,
+    WholeGenome,
     centred,
     mean_counts,
     read_rows,
@@ -36,7 +36,7 @@ class Fold:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class MarkerLayout:
     """The whole genome. An unknown `chrom` is -1 and an unknown `pos` is 0.
 
     `tested` are the rows of the analysed variants, and `markers` those that measure kinship, in
@@ -50,9 +50,9 @@ class Layout:
     markers: Ints
 
     @classmethod
-    def of(cls, data: GenotypeData) -> Layout:
+    def of(cls, data: GenotypeData) -> MarkerLayout:
         everything = np.arange(data.genotypes.n_variants)
-        genome = data.genome or Genome(data.genotypes, data.variants, everything)
+        genome = data.genome or WholeGenome(data.genotypes, data.variants, everything)
         size, columns = genome.genotypes.n_variants, getattr(genome.variants, "columns", ())
         chrom, pos, usable = np.full(size, -1), np.zeros(size, np.int64), np.ones(size, bool)
         if "chrom" in columns:

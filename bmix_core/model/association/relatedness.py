@@ -9,7 +9,7 @@ import numpy as np
 
 from bmix_core.common import Floats, Ints, Singles
 from bmix_core.model.association.covariates import covariate_basis, residualise
-from bmix_core.model.association.layout import Layout, evenly
+from bmix_core.model.association.layout import MarkerLayout, evenly
 from bmix_core.model.data.genotypes import GenotypeData
 from bmix_core.model.ld.correlations import scale_to_unit
 from bmix_core.parallel import blocks
@@ -23,7 +23,7 @@ _CERTAIN = 4.5
 _ONE_REGION = 10_000_000
 
 
-def is_structured(data: GenotypeData, layout: Layout) -> bool | None:
+def is_structured(data: GenotypeData, layout: MarkerLayout) -> bool | None:
     """Beyond what the covariates explain. None if the variants are too few or too close to tell."""
     n = data.genotypes.n_individuals
     basis = covariate_basis(data.covariates, np.ones(n, bool))
@@ -44,7 +44,7 @@ def is_structured(data: GenotypeData, layout: Layout) -> bool | None:
     return any(_follows_structure(trait, data, first, second) for trait in data.phenotypes.T)
 
 
-def _far_apart(layout: Layout) -> tuple[Ints, Ints]:
+def _far_apart(layout: MarkerLayout) -> tuple[Ints, Ints]:
     markers, main = layout.markers, layout.main_chromosome
     if main is not None:
         own = markers[layout.chrom[markers] == main]
@@ -54,7 +54,7 @@ def _far_apart(layout: Layout) -> tuple[Ints, Ints]:
     return markers[:middle], markers[middle:]
 
 
-def _sample(layout: Layout, rows: Ints, most: int, basis: Floats) -> Singles:
+def _sample(layout: MarkerLayout, rows: Ints, most: int, basis: Floats) -> Singles:
     """Up to `most` common markers, less the covariates and scaled to length 1."""
     pool = np.random.default_rng(0).permutation(evenly(rows, 20 * most))
     units = np.empty((min(most, len(pool)), len(basis)), np.float32)
@@ -68,7 +68,7 @@ def _sample(layout: Layout, rows: Ints, most: int, basis: Floats) -> Singles:
     return units[:n_found]
 
 
-def _is_one_region(layout: Layout, far: float) -> bool:
+def _is_one_region(layout: MarkerLayout, far: float) -> bool:
     """A short stretch whose neighbours are in LD: its two ends may be too."""
     if (main := layout.main_chromosome) is None:
         return False

@@ -66,7 +66,7 @@ class GenotypeArray:
 
 
 @dataclass(frozen=True, eq=False)
-class Genome:
+class WholeGenome:
     """All of a cohort's variants, of which those in `rows` are analysed."""
 
     genotypes: Genotypes
@@ -92,7 +92,7 @@ class GenotypeData:
     covariates: Floats | None = None
     notes: tuple[str, ...] = ()
     unlinked: bool = False
-    genome: Genome | None = None
+    genome: WholeGenome | None = None
 
     @property
     def variant_names(self) -> Sequence[str]:

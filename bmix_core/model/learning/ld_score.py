@@ -29,7 +29,7 @@ type Estimate = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
+class ScoreRegression:
     heritability: Heritability
     correlation: Estimate
     """That of the intercepts."""
@@ -41,7 +41,9 @@ def n_megabases(places: Ints) -> int:
     return int(np.count_nonzero(np.diff(places // REACH))) + bool(len(places))
 
 
-def regress(scores: LdScores, z: Floats, n: Floats | None, traits: tuple[str, ...]) -> Regression:
+def regress(
+    scores: LdScores, z: Floats, n: Floats | None, traits: tuple[str, ...]
+) -> ScoreRegression:
     """`z` and `n` are for the rows of `scores`, and NaN where unknown.
 
     The intercepts come from the stretches without large effects, and the slopes then from all.
@@ -78,10 +80,10 @@ def regress(scores: LdScores, z: Floats, n: Floats | None, traits: tuple[str, ..
         intercept_se=_jackknife(intercept)[1],
         method="LD-score regression",
     )
-    return Regression(heritability, correlation, _jackknife(mean_square))
+    return ScoreRegression(heritability, correlation, _jackknife(mean_square))
 
 
-def inflation_of(regression: Regression) -> Floats:
+def inflation_of(regression: ScoreRegression) -> Floats:
     """The intercepts, as far as the data show that they are not 1.
 
     An intercept also falls below 1 by chance and by a wrong model, so only z-scores that are

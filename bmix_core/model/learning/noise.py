@@ -90,7 +90,7 @@ def estimate_noise(
 
     A trait that starts deflated is free in both fits: held at 1, it would pass for a correlation.
     """
-    profile = _Profile(sample, prior, np.minimum(start.inflation, 1))
+    profile = _NoiseProfile(sample, prior, np.minimum(start.inflation, 1))
     free = np.full(prior.n_traits, free_inflation)
     inflated, with_inflation = profile.maximise(start, free_correlation, free)
     deflated = free & (start.inflation < 1)
@@ -101,7 +101,7 @@ def estimate_noise(
     return NoiseFit(plain, inflated, with_inflation - without_inflation)
 
 
-class _Profile:
+class _NoiseProfile:
     """The likelihood as a function of the noise alone, the weights being refitted."""
 
     def __init__(self, sample: Sample, prior: Prior, usual: Floats) -> None:

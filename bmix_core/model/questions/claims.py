@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bmix_core.model.questions.expressions import Expression, Joined, Not, Signs, Trait
+from bmix_core.model.questions.expressions import Combination, Expression, Not, Signs, Trait
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def claim_of(expression: Expression, traits: Sequence[str], *, by_signs: bool) -
                 return Fact("signed" if by_signs else "affected", traits.index(name))
             case Trait(name):
                 return Fact("absent", traits.index(name))
-            case Joined(by, parts):
+            case Combination(by, parts):
                 combine = _all if (by == "and") == holds else _some
                 return combine(build(inner, holds) for inner in parts)
             case Signs(relation, first, second):

@@ -27,12 +27,12 @@ class Not:
 
 
 @dataclass(frozen=True)
-class Joined:
+class Combination:
     by: Literal["and", "or"]
     parts: tuple[Expression, ...]
 
 
-type Expression = Trait | Signs | Not | Joined
+type Expression = Trait | Signs | Not | Combination
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def written(expression: Expression) -> str:
     """Text that parses back to the same expression."""
 
     def enclosed(part: Expression) -> str:
-        return f"({written(part)})" if isinstance(part, Joined) else written(part)
+        return f"({written(part)})" if isinstance(part, Combination) else written(part)
 
     match expression:
         case Trait(name):
@@ -74,7 +74,7 @@ def written(expression: Expression) -> str:
             return f"{relation}({quoted(first)}, {quoted(second)})"
         case Not(part):
             return f"not {enclosed(part)}"
-        case Joined(by, parts):
+        case Combination(by, parts):
             return f" {by} ".join(map(enclosed, parts))
 
 
@@ -95,7 +95,7 @@ def write_expression(
 
 
 def joined(by: Literal["and", "or"], parts: Sequence[Expression]) -> Expression:
-    return parts[0] if len(parts) == 1 else Joined(by, tuple(parts))
+    return parts[0] if len(parts) == 1 else Combination(by, tuple(parts))
 
 
 def _named(expression: Expression) -> Iterator[str]:
@@ -106,7 +106,7 @@ def _named(expression: Expression) -> Iterator[str]:
             yield from (first, second)
         case Not(part):
             yield from _named(part)
-        case Joined(_, parts):
+        case Combination(_, parts):
             for part in parts:
                 yield from _named(part)
 
@@ -118,22 +118,22 @@ def _in_words(expression: Expression, verb: str = "affect ") -> str:
         case Signs(relation, first, second):
             way = "the same direction" if relation == "same" else "opposite directions"
             return f"move {first} and {second} in {way}"
-        case Not(Joined() as part):
+        case Not(Combination() as part):
             return f"do not ({_in_words(part)})"
         case Not(part):
             return f"do not {_in_words(part)}"
-        case Joined(by, parts):
+        case Combination(by, parts):
             # One verb serves a clause of plain traits; otherwise each part has its own.
             is_plain = _is_plain(expression)
             clauses = [_in_words(part, "" if is_plain else verb) for part in parts]
             clauses = [
-                f"({clause})" if isinstance(part, Joined) else clause
+                f"({clause})" if isinstance(part, Combination) else clause
                 for part, clause in zip(parts, clauses, strict=True)
             ]
             return (verb if is_plain else "") + f" {by} ".join(clauses)
 
 
 def _is_plain(expression: Expression) -> bool:
-    if isinstance(expression, Joined):
+    if isinstance(expression, Combination):
         return all(map(_is_plain, expression.parts))
     return isinstance(expression, Trait)

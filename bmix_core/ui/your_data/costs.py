@@ -10,7 +10,7 @@ from bmix_core.io.associations import Associations
 from bmix_core.io.file_set import FileSet
 from bmix_core.io.ld_matrix import MAX_VARIANTS
 from bmix_core.io.tables.text import open_text
-from bmix_core.model.association.layout import Layout
+from bmix_core.model.association.layout import MarkerLayout
 from bmix_core.model.association.relatedness import is_structured
 from bmix_core.ui.server import limits
 
@@ -61,7 +61,7 @@ def check_fit(request: Request, inputs: Inputs) -> None:
     n_individuals = data.genotypes.n_individuals
     if n_individuals <= server.related_individuals or request.kind.method == "per-trait":
         return
-    if request.kinship != "auto" or is_structured(data, Layout.of(data)):
+    if request.kinship != "auto" or is_structured(data, MarkerLayout.of(data)):
         require(n_individuals, server.related_individuals, "individuals in a mixed model")
 
 

@@ -13,7 +13,7 @@ from bmix_core.ui.server.limits import LimitError
 from bmix_core.ui.spelling import as_control
 from bmix_core.ui.text import escape
 from bmix_core.ui.your_data import requests
-from bmix_core.ui.your_data.form.kinds import OPTION_SECTIONS, Choice, Incomplete
+from bmix_core.ui.your_data.form.kinds import OPTION_SECTIONS, Incomplete, Menu
 from bmix_core.ui.your_data.form.table import CONTROLS
 from bmix_core.ui.your_data.workspace import Workspace
 
@@ -25,7 +25,7 @@ def spelling(option: str, value: Any = None) -> str:
     if control is None:
         return "“Columns”, beside the file" if option == "columns" else as_control(option, value)
     place = f"“{control.label}”" + " under Options" * (control.section in OPTION_SECTIONS)
-    if isinstance(control, Choice) and isinstance(value, str) and value in control.labels:
+    if isinstance(control, Menu) and isinstance(value, str) and value in control.labels:
         return f"set {place} to “{control.labels[value]}”"
     return place
 

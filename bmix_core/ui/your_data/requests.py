@@ -5,7 +5,7 @@ from typing import Any
 
 from bmix_core.analysis.request import Request
 from bmix_core.io.sources import Source
-from bmix_core.model.options import Setting
+from bmix_core.model.options import AnalysisKind
 from bmix_core.ui.links import state
 from bmix_core.ui.your_data import example
 from bmix_core.ui.your_data.form.files import File
@@ -18,7 +18,7 @@ def applying(workspace: Workspace, *sections: Section) -> list[Control]:
     """The controls that this analysis has. No other is drawn, and no other reaches the request."""
     genotypes = workspace.uses_genotypes
     method = CONTROLS["method"].shown(workspace) if genotypes else "marginal"
-    setting = Setting(genotypes, method, saved_model=CONTROLS["model"].is_changed(workspace))
+    setting = AnalysisKind(genotypes, method, saved_model=CONTROLS["model"].is_changed(workspace))
     specs = Request.specs()
     return [
         control

@@ -14,7 +14,7 @@ from bmix_core.io.sources import Source
 from bmix_core.model.association import kinship as kinships
 from bmix_core.model.association import reml
 from bmix_core.model.association.choice import associate
-from bmix_core.model.data.genotypes import Genome, GenotypeArray
+from bmix_core.model.data.genotypes import GenotypeArray, WholeGenome
 from bmix_core.model.data.noise import to_correlation
 from bmix_core.model.options import Options
 from testkit import cohorts
@@ -83,7 +83,7 @@ def test_a_region_has_the_estimates_of_the_whole_genome(rng):
         data,
         genotypes=GenotypeArray(data.genotypes.counts[rows]),
         variants=data.variants[rows],
-        genome=Genome(data.genotypes, data.variants, rows),
+        genome=WholeGenome(data.genotypes, data.variants, rows),
     )
     np.testing.assert_allclose(run(part).reported.beta, run(data).reported.beta[rows], atol=1e-5)
 

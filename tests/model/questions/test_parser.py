@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from bmix_core.errors import InputError
-from bmix_core.model.questions.expressions import Joined, Not, Trait, write_expression
+from bmix_core.model.questions.expressions import Combination, Not, Trait, write_expression
 from bmix_core.model.questions.parser import QuestionError, parse_question, parse_questions
 
 TRAITS = ("LDL", "TG", "CAD", "body mass", "HDL-C")
@@ -13,8 +13,8 @@ TRAITS = ("LDL", "TG", "CAD", "body mass", "HDL-C")
 
 def test_not_binds_tighter_than_and_than_or():
     found = parse_question(" x = ldl OR not TG and 'body mass'", TRAITS)
-    inner = Joined("and", (Not(Trait("TG")), Trait("body mass")))
-    assert found.expression == Joined("or", (Trait("LDL"), inner))
+    inner = Combination("and", (Not(Trait("TG")), Trait("body mass")))
+    assert found.expression == Combination("or", (Trait("LDL"), inner))
     assert (found.name, found.traits) == ("x", ("LDL", "TG", "body mass"))
 
 

@@ -14,7 +14,7 @@ from bmix_core.ui.server import limits
 from bmix_core.ui.text import escape
 from bmix_core.ui.your_data import example, requests
 from bmix_core.ui.your_data.form import columns, intake, questions, widgets
-from bmix_core.ui.your_data.form.kinds import Section, Trait, Traits
+from bmix_core.ui.your_data.form.kinds import Section, TraitMenu, TraitsMenu
 from bmix_core.ui.your_data.form.table import CONTROLS, INPUTS, PANEL, QUESTIONS
 from bmix_core.ui.your_data.workspace import KINDS, Upload, Workspace, choose_kind, kind, start_over
 
@@ -218,9 +218,9 @@ def _follow_trait(workspace: Workspace, old: str, new: str) -> None:
     """What was chosen under a trait's old name stays chosen."""
     for name, state in list(workspace.options.items()):
         control = CONTROLS.get(name)
-        if isinstance(control, Traits):
+        if isinstance(control, TraitsMenu):
             workspace.set(name, list(dict.fromkeys(new if t == old else t for t in state)))
-        elif isinstance(control, Trait) and state == old:
+        elif isinstance(control, TraitMenu) and state == old:
             workspace.set(name, new)
         elif control is QUESTIONS:
             workspace.set(

@@ -9,7 +9,7 @@ from bmix_core.io.sources import Source
 from bmix_core.ui.server import limits
 from bmix_core.ui.your_data import messages, requests
 from bmix_core.ui.your_data.form.files import File, Files, Prefixed
-from bmix_core.ui.your_data.form.kinds import Choice, Section
+from bmix_core.ui.your_data.form.kinds import Menu, Section
 from bmix_core.ui.your_data.form.recognition import Content, recognise
 from bmix_core.ui.your_data.form.table import CONTROLS, INPUTS
 from bmix_core.ui.your_data.workspace import KINDS, Upload, Uploads, Workspace, studies
@@ -118,7 +118,7 @@ def _check_content(workspace: Workspace, control: File, source: Source) -> None:
 def _places(workspace: Workspace, content: Content) -> Iterator[Remedy]:
     applying = requests.applying(workspace)
     for control in CONTROLS.values():
-        if isinstance(control, Choice) and control in applying:
+        if isinstance(control, Menu) and control in applying:
             for choice, further in control.more.items():
                 if isinstance(further, File) and further.holds is content:
                     yield Remedy(f"drop it on “{further.label}”", control.name, choice)

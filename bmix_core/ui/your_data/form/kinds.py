@@ -77,7 +77,7 @@ class Switch(Control):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Number(Control):
+class NumberBox(Control):
     """Whole if `step` is. It can be empty if the request's default is None."""
 
     low: float
@@ -119,7 +119,7 @@ class Text(Control):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice(Control):
+class Menu(Control):
     """The first of `labels` is the default. A choice in `more` takes another control's value."""
 
     labels: Mapping[str, str]
@@ -150,7 +150,7 @@ class Choice(Control):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trait(Control):
+class TraitMenu(Control):
     """One of `among`, which is empty while unknown. A name waits, unused, while it is absent."""
 
     among: Callable[[Workspace], Sequence[str]]
@@ -162,7 +162,7 @@ class Trait(Control):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Traits(Trait):
+class TraitsMenu(TraitMenu):
     """Any number of `among` or, with `exactly`, that many."""
 
     exactly: int | None = None

@@ -9,7 +9,7 @@ from bmix_core.ui.text import escape
 from bmix_core.ui.your_data import requests
 from bmix_core.ui.your_data.form import intake, widgets
 from bmix_core.ui.your_data.form.files import File
-from bmix_core.ui.your_data.form.kinds import OPTION_SECTIONS, Choice, Section
+from bmix_core.ui.your_data.form.kinds import OPTION_SECTIONS, Menu, Section
 from bmix_core.ui.your_data.form.table import CONTROLS, INPUTS
 from bmix_core.ui.your_data.workspace import Workspace
 
@@ -73,7 +73,7 @@ def _in_use(workspace: Workspace) -> None:
 
 def _clear(workspace: Workspace, names: list[str]) -> None:
     named = [CONTROLS[name] for name in names]
-    for part in named + [more for c in named if isinstance(c, Choice) for more in c.more.values()]:
+    for part in named + [more for c in named if isinstance(c, Menu) for more in c.more.values()]:
         if isinstance(part, File):
             intake.remove_all(workspace, part)
         workspace.reset(part.name)

@@ -8,8 +8,8 @@ import streamlit as st
 
 from bmix_core.errors import InputError
 from bmix_core.model.questions.expressions import (
+    Combination,
     Expression,
-    Joined,
     Not,
     Signs,
     Trait,
@@ -98,8 +98,8 @@ def with_trait_renamed(text: str, old: str, new: str) -> str:
                 return Signs(relation, *names)
             case Not(inner):
                 return Not(renamed(inner))
-            case Joined(by, parts):
-                return Joined(by, tuple(map(renamed, parts)))
+            case Combination(by, parts):
+                return Combination(by, tuple(map(renamed, parts)))
 
     question = parse_question(text)
     return str(replace(question, expression=renamed(question.expression)))

@@ -8,15 +8,15 @@ from bmix_core.io.model_file import load_model, load_prior
 from bmix_core.model.engine.contrasts import MEAN
 from bmix_core.ui.your_data.form.files import File, Files, Parts, Scores, TraitFiles
 from bmix_core.ui.your_data.form.kinds import (
-    Choice,
     Control,
-    Number,
+    Menu,
+    NumberBox,
     Questions,
     Section,
     Switch,
     Text,
-    Trait,
-    Traits,
+    TraitMenu,
+    TraitsMenu,
     numbers,
     regions,
 )
@@ -83,7 +83,7 @@ _ENTRIES = (
         "the loci, and are drawn beneath them.",
         section=Section.REFERENCES,
     ),
-    Choice(
+    Menu(
         "method", "Method",
         "Joint fits all variants together. Marginal takes one at a time, at any size. "
         "Per-trait is the lecture's approximation.",
@@ -95,12 +95,12 @@ _ENTRIES = (
         "region", "Region", "Fit only the variants of this chromosome or stretch.",
         section=Section.STUDY, reads=True, placeholder="All, or such as 1:20Mb-60Mb",
     ),
-    Traits(
+    TraitsMenu(
         "traits", "Traits", "Analyse only these.",
         section=Section.STUDY, reads=True, placeholder="All",
         among=lambda workspace: workspace.all_traits,
     ),
-    Choice(
+    Menu(
         "prior", "Patterns",
         "The automatic prior works in any units: standard and learned patterns over a grid of "
         "scales. The others are in your data's units, and are used as given.",
@@ -123,7 +123,7 @@ _ENTRIES = (
         "fixed_weights", "Keep its weights", "Use the prior's own weights, and learn none.",
         section=Section.PRIOR, when=lambda workspace: _shown(workspace, "prior") != "auto",
     ),
-    Number(
+    NumberBox(
         "null_penalty", "Null penalty",
         "Favours no effect where the data cannot decide. 1 is no penalty.",
         section=Section.PRIOR, low=1.0, step=1.0, placeholder="10 if automatic, else 1",
@@ -133,7 +133,7 @@ _ENTRIES = (
         "Score these variants with an earlier fit, which brings its own prior and noise.",
         section=Section.PRIOR, holds=Content.MODEL, check=load_model,
     ),
-    Choice(
+    Menu(
         "kinship", "Relatedness",
         "A mixed model allows for relatives and population structure.",
         section=Section.NOISE,
@@ -145,7 +145,7 @@ _ENTRIES = (
             )
         },
     ),
-    Choice(
+    Menu(
         "normalise", "Skewed traits",
         "Outlying values give false calls at rare variants. Normal scores keep only their order.",
         section=Section.NOISE, labels={"auto": "Use normal scores", "none": "Leave as they are"},
@@ -156,7 +156,7 @@ _ENTRIES = (
         section=Section.NOISE, placeholder="From the files, else infinite",
         parse=numbers, form=_PER_TRAIT,
     ),
-    Choice(
+    Menu(
         "null_correlation", "Null correlation",
         "The correlation of the traits' errors, which overlapping samples cause.",
         section=Section.NOISE,
@@ -165,7 +165,7 @@ _ENTRIES = (
             "number": "One number", "file": "A matrix from a file",
         },
         more={
-            "number": Number(
+            "number": NumberBox(
                 "correlation", "For every pair of traits",
                 "The share of individuals in common, times the phenotypes' correlation.",
                 low=-0.99, high=0.99, step=0.05, placeholder="Such as 0.2",
@@ -183,12 +183,12 @@ _ENTRIES = (
         parse=lambda text: text.lower() if text.lower() in ("auto", "none") else numbers(text),
         form=_PER_TRAIT,
     ),
-    Choice(
+    Menu(
         "effect_scale", "Effect scale",
         "Whether effects, or effects over their standard errors, share one prior.",
         section=Section.NOISE, labels={"auto": "By likelihood", "effect": "Effect", "z": "z-score"},
     ),
-    Trait(
+    TraitMenu(
         "reference", "Contrast against",
         "Model each trait's difference from this trait, or from the mean over traits.",
         section=Section.NOISE, among=_references, placeholder="Nothing: model the effects",
@@ -208,7 +208,7 @@ _ENTRIES = (
         "These regions are in no result or count. The model still learns from them.",
         section=Section.LOCI, placeholder=_REGIONS, parse=regions,
     ),
-    Number(
+    NumberBox(
         "locus_distance", "Locus distance (kb)",
         "Without LD, variants this near a stronger one belong to its locus.",
         section=Section.LOCI, low=0, high=1_000_000, step=100, unit=1000,
@@ -217,7 +217,7 @@ _ENTRIES = (
         "ld_matrix", "LD matrix of one region", "Signed r, for the input's effect alleles.",
         section=Section.LOCI, when=lambda workspace: not _shown(workspace, "ld"),
     ),
-    Number(
+    NumberBox(
         "ld_size", "Individuals behind the matrix", "A small panel's correlations are noisy.",
         section=Section.LOCI, low=10, step=100, placeholder="500",
         when=lambda workspace: bool(_shown(workspace, "ld_matrix")) and not _shown(workspace, "ld"),
@@ -229,20 +229,20 @@ _ENTRIES = (
         section=Section.LOCI, suffixes=(".l2.ldscore.gz", ".l2.ldscore", ".l2.m_5_50", ".l2.m"),
     ),
     QUESTIONS,
-    Number(
+    NumberBox(
         "locus_r2", "Locus r²",
         "Where calls are not fine-mapped, one belongs to a locus if its r² with the lead "
         "variant reaches this.",
         section=Section.LOCI, low=0.001, high=1.0, step=0.05,
         when=lambda workspace: bool(_shown(workspace, "ld")),
     ),
-    Traits(
+    TraitsMenu(
         "difference", "Add the difference between",
         "Adds the posterior mean, SD and lfsr of the first minus the second to variants.",
         section=Section.DOWNLOAD, among=_fitted_traits, exactly=2, placeholder="Choose two traits",
         when=lambda workspace: len(_fitted_traits(workspace)) != 1,
     ),
-    Number(
+    NumberBox(
         "samples", "Posterior samples for each call", "Adds samples.tsv.",
         section=Section.DOWNLOAD, low=0, high=10_000, step=100,
     ),

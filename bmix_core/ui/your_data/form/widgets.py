@@ -15,14 +15,14 @@ from bmix_core.ui.your_data import messages
 from bmix_core.ui.your_data.form import intake
 from bmix_core.ui.your_data.form.files import File, Files, Prefixed, TraitFiles
 from bmix_core.ui.your_data.form.kinds import (
-    Choice,
     Control,
-    Number,
+    Menu,
+    NumberBox,
     Section,
     Switch,
     Text,
-    Trait,
-    Traits,
+    TraitMenu,
+    TraitsMenu,
 )
 from bmix_core.ui.your_data.workspace import Workspace
 
@@ -86,7 +86,7 @@ def _widget(workspace: Workspace, control: Control) -> None:
             st.checkbox(**common)
         case Text():
             st.text_input(placeholder=control.placeholder, **common)
-        case Number():
+        case NumberBox():
             st.number_input(
                 min_value=control.low,
                 max_value=control.high,
@@ -97,13 +97,13 @@ def _widget(workspace: Workspace, control: Control) -> None:
                 placeholder=control.placeholder,
                 **common,
             )
-        case Choice():
+        case Menu():
             common |= {"options": list(control.labels), "format_func": control.labels.__getitem__}
             if control.as_buttons:
                 st.segmented_control(required=True, **common)
             else:
                 st.selectbox(**common)
-        case Traits():
+        case TraitsMenu():
             known = control.among(workspace)
             st.multiselect(
                 options=known or shown,
@@ -113,7 +113,7 @@ def _widget(workspace: Workspace, control: Control) -> None:
                 accept_new_options=not known,
                 **common,
             )
-        case Trait():
+        case TraitMenu():
             options = control.among(workspace) or [shown] * (shown is not None)
             st.selectbox(options=options, index=None, placeholder=control.placeholder, **common)
         case _:

@@ -14,7 +14,7 @@ from bmix_core.ui.text import escape
 from bmix_core.ui.views import variants
 from bmix_core.ui.your_data.views import locus, selection, variant
 from bmix_core.ui.your_data.views.lists import MAX_LISTED
-from bmix_core.ui.your_data.views.selection import Selection
+from bmix_core.ui.your_data.views.selection import Filtered
 from bmix_core.ui.your_data.workspace import Workspace
 
 _MAX_TRAITS_BESIDE = 8
@@ -42,7 +42,7 @@ def genome_view(workspace: Workspace, analysis: Analysis) -> None:
     locus.details(workspace, analysis, chosen.row)
 
 
-def _heights(result: Result) -> dict[str, Callable[[float], evidence.Evidence]]:
+def _heights(result: Result) -> dict[str, Callable[[float], evidence.Verdicts]]:
     """The first is what was asked."""
     names = [one.question.name for one in evidence.answers_of(result)]
     offered = {f"Question {name}": partial(evidence.for_question, result, name) for name in names}
@@ -115,6 +115,6 @@ def table_view(workspace: Workspace, analysis: Analysis) -> None:
     )
 
 
-def _thinning(called: Bools, chosen: Selection) -> str:
+def _thinning(called: Bools, chosen: Filtered) -> str:
     calls = called if chosen.among is None else called[chosen.among]
     return thinning.explanation(int(calls.sum()), len(calls))

@@ -23,7 +23,7 @@ _SHOW = {"all": "All", "calls": "Calls"}
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class Filtered:
     among: Bools | None
     """The variants that pass the filters; None if there is no filter."""
     matches: Ints | None
@@ -52,7 +52,7 @@ def bar(
     *,
     calls_only: bool = False,
     called: Bools | None = None,
-) -> Selection:
+) -> Filtered:
     """Show the search and the filters, and apply them. `called` replaces the analysis's calls."""
     calls = analysis.calls if called is None else called
     _controls(workspace, analysis, calls_only)
@@ -80,7 +80,7 @@ def bar(
         row = workspace.remember(
             "strongest", (analysis, id(calls), wanted), lambda: _strongest(analysis, among)
         )
-    return Selection(among, matches, int(row))
+    return Filtered(among, matches, int(row))
 
 
 def search(analysis: Analysis, text: str) -> Ints:

@@ -81,7 +81,7 @@ def _compare(workspace: Workspace, analysis: Analysis, row: int) -> None:
         )
 
 
-def plain_table(table: tables.Table) -> None:
+def plain_table(table: tables.TextTable) -> None:
     """A table of plain text, which scrolls if it is long."""
     is_long = len(table.rows) > _MAX_UNSCROLLED_ROWS
     with st.container(height=360 if is_long else "content", border=False):

@@ -1,1 +1,0 @@
-"""The joint method: all variants in one regression."""

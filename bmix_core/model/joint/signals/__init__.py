@@ -1,1 +1,0 @@
-"""The joint model where few variants have effects: each region holds a short list of signals."""

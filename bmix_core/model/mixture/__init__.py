@@ -1,0 +1,1 @@
+"""The mixture, one variant at a time."""

@@ -1,0 +1,149 @@
+"""Shared or linked? Signals and loci from summary statistics, across the genome."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from bmix_core.cluster import Mapper
+from bmix_core.common import Floats, Ints, Progress, no_progress
+from bmix_core.model.data.sites import Sites, along_genome
+from bmix_core.model.fine_mapping import FineMapping
+from bmix_core.model.ld.clumping import DEFAULT_DISTANCE, linked_regions
+from bmix_core.model.ld.correlations import Ld, with_size
+from bmix_core.model.ld.regions import find_regions, strengths
+from bmix_core.model.ld.scores import typical_score
+from bmix_core.model.signals.polygenic import Background
+from bmix_core.parallel import parallel_map, serial_blas
+
+MAX_TRAITS = 20
+_PAIRS_TESTED = 2000
+_NOTABLE_ERROR = 0.08
+_NEGLIGIBLE_BACKGROUND = 0.1
+
+
+@serial_blas()
+def fit_signals(
+    sites: Sites | None,
+    z: Floats,
+    *,
+    noise: Floats,
+    noise_of: Callable[[Ints], Floats] | None = None,
+    background: Floats | None = None,
+    n: np.ndarray | None = None,
+    ld: Ld | None = None,
+    distance: int = DEFAULT_DISTANCE,
+    progress: Progress = no_progress,
+    mapper: Mapper = parallel_map,
+) -> FineMapping | None:
+    """Find the regions, learn what their signals are like, and fine-map all traits together.
+
+    Args:
+        sites: None if all the variants are one region.
+        z: (variants, traits), NaN where missing. `n`, the sample sizes, has the same shape.
+        noise: The covariance of a typical null variant's z-scores.
+        noise_of: Their mean covariance for given rows, if it varies by variant.
+        background: What many small effects add to that covariance for a typical variant.
+        ld: Without it, each trait is allowed one signal in a region.
+        distance: Associations this close are one locus, whatever their LD.
+        mapper: What samples the regions. The answer does not depend on it.
+
+    Returns:
+        None if the input is pruned or has too many traits.
+    """
+    if z.shape[1] > MAX_TRAITS:
+        return None
+    z = z if not np.isinf(z).any() else np.where(np.isinf(z), np.nan, z)
+    progress("Finding regions", 0.0)
+    strength = strengths(z, noise if background is None else noise + background)
+    if sites is None:
+        regions = [np.arange(len(z))] if strength.any() else []
+    else:
+        chrom, pos = sites.chrom_by_gene, sites.pos
+        if not _is_dense(chrom, pos, z, ld):
+            return None
+        regions = find_regions(chrom, pos, strength, ld, distance)
+    if not regions:
+        return FineMapping((), notes=("No association is strong enough to fine-map.",))
+
+    # Imported here because it loads Numba.
+    from bmix_core.model.signals.genome import ZScores, fit_regions, map_region
+    from bmix_core.model.signals.mismatch import smaller_worth
+
+    spread = _spread_over_variants(background, sites, ld)
+    study = ZScores(z, n, noise, ld, noise_of, spread)
+    if (worth := smaller_worth(study, regions)) and ld is not None:
+        study = replace(study, ld=with_size(ld, worth))
+    parts, prior = fit_regions(study, regions, map_region, progress=progress, mapper=mapper)
+    record = prior.to_dict() | {"polygenic": bool(spread and spread.per_variant.any())}
+    found = replace(FineMapping.join(parts), prior=record, ld_worth=worth)
+    n_unsettled = sum(part.error > _NOTABLE_ERROR for part in parts)
+    return replace(found, notes=tuple(_notes(found, ld, z.shape[1], n_unsettled)))
+
+
+def _spread_over_variants(
+    typical: Floats | None, sites: Sites | None, ld: Ld | None
+) -> Background | None:
+    if typical is None:
+        return None
+    if sites is None or ld is None or typical.max() < _NEGLIGIBLE_BACKGROUND:
+        return Background(typical, 0 * typical)
+    score = typical_score(ld, *along_genome(sites.chrom, sites.pos, ld.available))
+    return Background(typical, typical / score)
+
+
+def _is_dense(chrom: Ints, pos: Ints, z: Floats, ld: Ld | None) -> bool:
+    """Whether neighbours are in LD, as they are unless the input was pruned."""
+    if linked_regions(chrom, pos, z, np.broadcast_to(1.0, z.shape)) is not None:
+        return True
+    if ld is None:
+        return False
+    rows = np.flatnonzero(ld.available)
+    rows = rows[max(0, len(rows) - _PAIRS_TESTED) // 2 :][:_PAIRS_TESTED]
+    rows = rows[np.lexsort((pos[rows], chrom[rows]))]
+    r2 = ld.correlations(rows).diagonal(1) ** 2
+    return len(r2) > 0 and bool(r2.mean() > 0.05 + 1 / ld.size)
+
+
+def _notes(found: FineMapping, ld: Ld | None, n_traits: int, n_unsettled: int) -> list[str]:
+    notes, share = [], found.prior["p_shared"]
+    if n_traits > 1 and found.prior["signals"]:
+        notes.append(
+            f"The prior for fine-mapping was learned across the regions: {share:.0%} of signals "
+            "affect two or more traits."
+        )
+    elif n_traits > 1:
+        notes.append(
+            "There are too few regions to learn from, so fine-mapping used the default prior: "
+            f"{share:.0%} of signals affect two or more traits."
+        )
+    if n_unsettled:
+        notes.append(
+            f"In {n_unsettled:,} regions the sampler left a Monte Carlo error above "
+            f"{_NOTABLE_ERROR} (at most {found.error:.2f}), so their probabilities are rough."
+        )
+    if ld is None:
+        return [
+            "Without an LD panel, each trait is assumed to have at most one signal at a locus. "
+            "A panel would find further signals, and more of the shared ones.",
+            *notes,
+        ]
+    if found.ld_worth:
+        notes.append(
+            f"The statistics differ from the LD more than its {ld.size:,.0f} people explain, as "
+            f"with another ancestry, so it was trusted like that of {found.ld_worth:,.0f}. A "
+            "closer panel would find more."
+        )
+    if n_absent := int((~ld.available).sum()):
+        notes.append(
+            f"{n_absent:,} of {len(ld.available):,} variants have no LD, and were not fine-mapped."
+        )
+    if n_aside := len({cell.row for cell in found.set_aside}):
+        notes.append(f"Variants set aside in fine-mapping for contradicting the LD: {n_aside:,}.")
+    reasons = Counter(locus.one_signal for locus in found.loci if locus.one_signal)
+    notes += [
+        f"{count:,} of {len(found.loci):,} loci fell back to one signal per trait: for each, {why}."
+        for why, count in reasons.items()
+    ]
+    return notes

@@ -1,0 +1,195 @@
+"""What signals are like, and how that is learned from many regions.
+
+A signal is one causal variant. Its largest effect, in standard errors, is on its lead trait.
+Effects have a floor: were tiny ones allowed, the data could not say how often there is none.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bmix_core.common import Bools, Floats, Ints
+from bmix_core.model.signals import layouts
+from bmix_core.model.signals.draws import Draws
+
+MAX_SIGNALS = 30
+FLOOR = 2.0
+SIZES = np.array([3, 3.5, 4, 4.5, 5.2, 6, 7, 8.5, 10, 12.5, 16, 22, 32, 50, 100, 300, 1e3, 1e5])
+RATIO_BINS = 6
+DEFAULT_SHARED = 0.2
+_LARGEST_ODDS = 3.0
+
+
+class Tables(NamedTuple):
+    """The log prior density, in terms that add up."""
+
+    number: Floats
+    """By the number of signals."""
+    layout: Floats
+    """By that number, up to `layouts.MOST_SIGNALS`, and their layout."""
+    breadth: Floats
+    """By a signal's lead trait and its number of other traits."""
+    size: Floats
+    """By its lead trait and its place among `SIZES`."""
+    other: Floats
+    """For each other trait: by lead, that trait, and whether their signs are opposed."""
+    ratio: Floats
+    """For each other trait: by where its effect lies between `FLOOR` and the lead's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Expected counts, indexed like `Tables`."""
+
+    count: Floats
+    breadth: Floats
+    size: Floats
+    other: Floats
+    ratio: Floats
+
+    @staticmethod
+    def of(draws: Draws, weights: Floats) -> Tally:
+        """`weights` has one for each draw."""
+        effects, n_traits = draws.effects.astype(float), draws.effects.shape[1]
+        entries, sizes = np.arange(len(effects)), np.abs(effects)
+        lead = sizes.argmax(axis=1)
+        largest = sizes[entries, lead]
+        sizes[entries, lead] = 0
+        entry, trait = np.nonzero(sizes)
+        opposed = effects[entry, trait] * effects[entry, lead[entry]] < 0
+        ratio = (sizes[entry, trait] - FLOOR) / (largest[entry] - FLOOR)
+
+        def table(draw: Ints, shape: tuple[int, ...], *indices: np.ndarray) -> Floats:
+            flat = np.ravel_multi_index([i.astype(int) for i in indices], shape, mode="clip")
+            return np.bincount(flat, weights[draw], np.prod(shape)).reshape(shape).astype(float)
+
+        n_signals = np.bincount(draws.draw, minlength=draws.n_draws)
+        return Tally(
+            table(np.arange(draws.n_draws), (MAX_SIGNALS + 1,), n_signals),
+            table(draws.draw, (n_traits, n_traits), lead, np.count_nonzero(sizes, axis=1)),
+            table(
+                draws.draw, (n_traits, len(SIZES) - 1), lead, np.searchsorted(SIZES, largest) - 1
+            ),
+            table(draws.draw[entry], (n_traits, n_traits, 2), lead[entry], trait, opposed),
+            table(draws.draw[entry], (RATIO_BINS,), ratio * RATIO_BINS),
+        )
+
+    @staticmethod
+    def total(tallies: Sequence[Tally], weight: float) -> Tally:
+        parts = ([getattr(one, f.name) for one in tallies] for f in fields(Tally))
+        return Tally(*(weight * np.sum(part, axis=0) for part in parts))
+
+
+@dataclass(frozen=True, eq=False)
+class SignalPrior:
+    """The default prior, worth a few signals, updated by what `seen` counts."""
+
+    seen: Tally
+    rate: float
+    """The odds that a region holds any signal, per variant."""
+    layout: Floats
+    """Each layout's weight against its chance, by the number of signals."""
+
+    @staticmethod
+    def default(n_traits: int, rate: float) -> SignalPrior:
+        none = np.zeros(0, np.int64)
+        nothing = Draws(0, none, none, np.zeros((0, n_traits), np.float32))
+        return SignalPrior(Tally.of(nothing, np.zeros(0)), rate, layouts.DEFAULT_WEIGHTS)
+
+    @cached_property
+    def breadth(self) -> Floats:
+        """The probability of each lead trait and number of other traits."""
+        counts = self.seen.breadth
+        wide = 1 / np.arange(1, len(counts))
+        default = np.append(1 - DEFAULT_SHARED, DEFAULT_SHARED * wide / wide.sum())
+        pooled = _shares(counts.sum(axis=0) + 5 * _shares(default))
+        # A rare breadth has too few signals to say which traits lead it.
+        return pooled * _shares(counts.T + 20 * _shares(counts.sum(axis=1) + 2)).T
+
+    @property
+    def p_shared(self) -> float:
+        """The share of signals that affect two or more traits."""
+        return float(self.breadth[:, 1:].sum())
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """Per lead trait, the probability of each interval of `SIZES`.
+
+        Its density never rises. Regions are found by their strength, so weak signals seem rarer
+        than they are, and a weak neighbour would then pass for a shared effect.
+        """
+        default = -np.diff(1 / (SIZES + 3) ** 1.5)
+        pooled = _shares(self.seen.size.sum(axis=0) + 10 * _shares(default))
+        return _never_rising(_shares(self.seen.size + 40 * pooled))
+
+    @cached_property
+    def signs(self) -> Floats:
+        """For each pair of traits, the probabilities that shared effects agree and are opposed."""
+        return _shares(self.seen.other + self.seen.other.swapaxes(0, 1) + 2)
+
+    def layout_chances(self, p_linked: Floats, one_per_trait: Bools) -> Floats:
+        """`p_linked` is from `layouts.share_linked`, one row for each region."""
+        return layouts.chances(self._rivals, p_linked, one_per_trait)
+
+    def tables(self, n_variants: Ints, chances: Floats) -> list[Tables]:
+        """For regions of these sizes and `layout_chances`."""
+        k, sizes = np.arange(1, MAX_SIGNALS + 1), n_variants[:, None]
+        odds = np.minimum(self.rate * sizes, _LARGEST_ODDS)
+        number = np.log(odds * _shares(self.seen.count[1:] + 4 * 0.5**k))
+        number += np.cumsum(np.log(k / sizes), axis=1)
+        totals = np.vecdot(chances, self.layout[layouts.WEIGHTED_AS])
+        number -= np.log(totals)[:, np.minimum(k, layouts.MOST_COUNTED)]
+        rest = np.log(self.layout), *self._per_signal
+        return [Tables(row, *rest) for row in np.pad(number, ((0, 0), (1, 0)))]
+
+    @cached_property
+    def _affinity(self) -> Floats:
+        """Given their number, a lead's other traits are chosen by the product of these."""
+        together = self.seen.other.sum(axis=2)
+        n_shared = self.seen.breadth[:, 1:].sum(axis=1, keepdims=True)
+        return (together + 2) / (np.maximum(n_shared - together, 0) + 2)
+
+    @cached_property
+    def _rivals(self) -> Floats:
+        return layouts.rival_counts(self.breadth, self._affinity)
+
+    @cached_property
+    def _per_signal(self) -> tuple[Floats, Floats, Floats, Floats]:
+        affinity = self._affinity
+        # The products' sums are the elementary symmetric polynomials.
+        totals = np.array([np.poly(-np.delete(row, lead)) for lead, row in enumerate(affinity)])
+        return (
+            np.log(self.breadth / totals.reshape(len(affinity), -1)),
+            np.log(self.sizes / np.diff(SIZES) / 2),
+            np.log(affinity[:, :, None] * self.signs),
+            np.log(RATIO_BINS * _shares(self.seen.ratio + 4)),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """A record of what was learned, as plain numbers."""
+        return {
+            "signals": float(self.seen.breadth.sum()),
+            "p_shared": self.p_shared,
+            "lead_trait": self.breadth.sum(axis=1).tolist(),
+            "number_of_traits": self.breadth.sum(axis=0).tolist(),
+            "same_sign": self.signs[:, :, 0].tolist(),
+            "size_edges": SIZES.tolist(),
+            "sizes": self.sizes.tolist(),
+            "layout_weights": self.layout[1:].tolist(),
+        }
+
+
+def _shares(counts: Floats) -> Floats:
+    return counts / counts.sum(axis=-1, keepdims=True)
+
+
+def _never_rising(shares: Floats) -> Floats:
+    """The isotonic fit of each row's density over `SIZES`, by the min-max formula."""
+    ends = shares.cumsum(axis=1)
+    widths = SIZES[1:] - SIZES[:-1, None]
+    means = (ends[:, None] - (ends - shares)[:, :, None]) / np.where(widths > 0, widths, np.inf)
+    onward = np.maximum.accumulate(means[:, :, ::-1], axis=2)[:, :, ::-1]
+    return np.where(widths > 0, onward, np.inf).min(axis=1) * np.diff(SIZES)

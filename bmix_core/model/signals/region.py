@@ -1,0 +1,213 @@
+"""From one region's z-scores and LD to the sufficient statistics of its plausible variants."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bmix_core.common import Floats, Ints, Singles
+from bmix_core.model.fine_mapping import SetAside
+from bmix_core.model.ld.correlations import Ld, MatrixLd
+from bmix_core.model.signals.layouts import link_classes, share_linked
+from bmix_core.model.signals.polygenic import Background, Carriers
+from bmix_core.model.signals.prior import MAX_SIGNALS
+from bmix_core.model.signals.repair import (
+    against_whole_variance,
+    contradictions,
+    imputed,
+    to_full_sample,
+)
+from bmix_core.model.signals.sampling.state import Statistics
+from bmix_core.model.signals.stepwise import (
+    MAX_LEADS,
+    Stepwise,
+    candidates,
+    evidence,
+    stepwise,
+)
+
+NO_LD = "there is no LD"
+LEAD_ABSENT = "its strongest variants are not in the LD"
+CONTRADICTED = "many of its statistics contradict the LD"
+TOO_COMPLEX = "the LD does not explain it with a few signals"
+REVERSED = "its sign contradicts the LD, as if its alleles were swapped"
+OUTLYING = "its size contradicts the LD"
+
+_MOST_CONTRADICTED = 0.1
+_SUSPECTS = 40  # beside the leads
+_WITNESSES_EACH = 2
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Region:
+    """`rows` are the study's rows of those among its `n_variants` that could be causal."""
+
+    rows: Ints
+    n_variants: int
+    statistics: Statistics
+    n_leads: int
+    p_linked: Floats
+    ld: Singles | None = None
+    set_aside: tuple[SetAside, ...] = ()
+    log_null_bonus: float = 0.0
+    one_signal: str | None = None
+    """Why each trait is allowed only one signal, if so."""
+
+    @property
+    def n_bytes(self) -> int:
+        return self.statistics.matrices.nbytes + 5 * len(self.rows) ** 2
+
+
+def prepare(
+    rows: Ints,
+    z: Floats,
+    n: Floats | None,
+    errors_only: Floats,
+    ld: Ld | None,
+    background: Background | None = None,
+) -> Region:
+    """`z` and `n` are (variants, traits), NaN where missing, and `ld` is for the same variants.
+
+    `errors_only` is the covariance of a z-score's noise, without the `background`.
+    """
+    noise = errors_only if background is None else errors_only + background.typical
+    if ld is None:
+        return _without_ld(rows, z, noise, NO_LD)
+    z = against_whole_variance(z, n)
+    strength, present = evidence(z, noise.diagonal()), np.flatnonzero(ld.available)
+    if len(present) < 2 or strength.max() > 1.25 * strength[present].max() + 3:
+        return _without_ld(rows, z, noise, LEAD_ABSENT)
+    ld = ld if len(present) == len(rows) else ld.take(present)
+    rough = stepwise(z[present], ld, noise)
+    small_effects = np.zeros_like(noise) if background is None else background.per_variant
+    kept = _plausible(z[present], rough, is_polygenic=bool(small_effects.any()))
+    full, shortfall = (values[present] for values in to_full_sample(z, n))
+
+    # An estimate of the panel's noise that a contradictory statistic cannot inflate.
+    expected = noise.diagonal() + np.nan_to_num(full[kept] ** 2).max(axis=0) / ld.size
+    is_bad, is_reversed = np.zeros((2, *full.shape), bool)
+    if np.isfinite(ld.size):
+        checked = np.union1d(kept, _witnesses(rough, ld))
+        is_bad[checked], is_reversed[checked] = contradictions(
+            full[checked], _matrix(ld, checked), expected, shortfall[checked]
+        )
+    set_aside = tuple(
+        SetAside(int(rows[present[at]]), trait, REVERSED if is_reversed[at, trait] else OUTLYING)
+        for trait, at in np.argwhere(is_bad.T).tolist()
+    )
+    full, shortfall, is_bad = full[kept], shortfall[kept], is_bad[kept]
+    if (is_bad.sum(axis=0) > 2 + _MOST_CONTRADICTED * (~np.isnan(full)).sum(axis=0)).any():
+        return _without_ld(rows, z, np.diag(expected), CONTRADICTED)
+    full[is_bad], matrix = np.nan, _matrix(ld, kept)
+
+    carriers = None
+    if small_effects.any():
+        carriers = Carriers.choose(z[present], rough, ld, kept, small_effects)
+        noise = errors_only + carriers.added_noise(ld.size)
+    complete, errors = imputed(full, matrix, shortfall)
+    singles = matrix.astype(np.float32)
+    fit = stepwise(complete, MatrixLd(singles, ld.size), noise)
+    if len(fit.leads) == MAX_LEADS:
+        return _without_ld(rows, z, np.diag(expected), TOO_COMPLEX)
+    if carriers is None:
+        noise = fit.noise
+        weights, matrices = np.linalg.inv(noise).astype(float)[None], matrix[None]
+    else:
+        noise = fit.noise - noise + errors_only
+        full, weights, matrices = carriers.removed(full, matrix, noise)
+        complete, errors = imputed(full, matrices[0], shortfall)
+    return Region(
+        rows=rows[present[kept]],
+        n_variants=len(rows),
+        statistics=_statistics(complete, noise, weights, matrices, matrix, errors),
+        n_leads=len(fit.leads),
+        p_linked=share_linked(rough.columns if len(rough.leads) else matrix),
+        ld=singles,
+        set_aside=set_aside,
+    )
+
+
+def _plausible(z: Floats, fit: Stepwise, *, is_polygenic: bool) -> Ints:
+    """The variants with some evidence: on their own, in place of each lead, or beyond them all."""
+    alone = (np.outer(*pair) for pair in zip(fit.columns, fit.effects, strict=True))
+    views = [z, *(fit.residuals + part for part in alone), fit.residuals]
+    scores = [evidence(view, fit.noise.diagonal()) for view in views]
+    return candidates(scores, is_polygenic=is_polygenic)
+
+
+def _witnesses(fit: Stepwise, ld: Ld) -> Ints:
+    """The closest proxies of the variants that could pass for signals.
+
+    Swapped alleles make one variant stand out. Those that would contradict it do not.
+    """
+    strongest = np.argsort(-evidence(fit.residuals, fit.noise.diagonal()), kind="stable")
+    suspects = np.union1d(fit.leads, strongest[:_SUSPECTS])
+    r2 = ld.correlations(suspects, np.arange(len(strongest))) ** 2
+    last = min(_WITNESSES_EACH, len(strongest) - 1)  # Each is also its own closest.
+    return np.argpartition(-r2, last, axis=1)[:, : last + 1].ravel()
+
+
+def _matrix(ld: Ld, rows: Ints) -> Floats:
+    matrix = ld.correlations(rows).astype(float)
+    np.fill_diagonal(matrix, 1)
+    return matrix
+
+
+def _without_ld(rows: Ints, z: Floats, noise: Floats, reason: str) -> Region:
+    """With one signal per trait, LD drops out of each trait's likelihood.
+
+    Between traits it would not, so they are taken as independent. That would count the evidence
+    against "no signal" twice where their noise is correlated, which the bonus makes good.
+    """
+    z, variances = np.nan_to_num(z), noise.diagonal()
+    overall = evidence(z, variances)
+    each = [evidence(z[:, [trait]], variances[[trait]]) for trait in range(len(noise))]
+    kept, top = candidates([overall, *each]), z[overall.argmax()]
+    bonus = max(0, top @ (top / variances - np.linalg.solve(noise, top)) / 2)
+    scaled = z / np.sqrt(variances)
+    guess = _apparent_ld(scaled[kept], scaled[kept])
+    terms = np.diag(1 / variances)[None], np.eye(len(kept))[None]
+    statistics = _statistics(z[kept], np.diag(variances), *terms, guess, {})
+    return Region(
+        rows=rows[kept],
+        n_variants=len(rows),
+        statistics=statistics._replace(per_trait=1),
+        n_leads=1 + int((np.array(each).max(axis=1) > 5).sum()) // 2,
+        p_linked=share_linked(_apparent_ld(scaled[np.abs(z).argmax(axis=0)], scaled)),
+        log_null_bonus=bonus,
+        one_signal=reason,
+    )
+
+
+def _apparent_ld(first: Floats, second: Floats) -> Floats:
+    """If one of two variants causes a trait's signal, the ratio of their z-scores is their r."""
+    larger = sum(np.maximum.outer(a**2, b**2) for a, b in zip(first.T, second.T, strict=True))
+    return first @ second.T / np.maximum(larger, 1e-9)
+
+
+def _statistics(
+    z: Floats,
+    noise: Floats,
+    weights: Floats,
+    matrices: Floats,
+    linked: Floats,
+    errors: dict[int, Floats],
+) -> Statistics:
+    """The `weights` sum to the noise's precision. What imputing lacks becomes further terms."""
+    precision = weights.sum(axis=0)
+    # The most that each trait's precision can lose while the whole stays positive definite.
+    scale = np.sqrt(precision.diagonal())
+    spare = np.linalg.eigvalsh(precision / np.outer(scale, scale))[0] * scale**2
+    lost = [np.diag(-spare * (np.arange(len(noise)) == trait)) for trait in errors]
+    terms = np.array([*matrices, *errors.values()], np.float32)
+    births = 1 + np.minimum(evidence(z, noise.diagonal()), 6) ** 2
+    return Statistics(
+        np.ascontiguousarray(precision @ z.T),
+        np.array([*weights, *lost]),
+        terms,
+        np.ascontiguousarray(terms.diagonal(axis1=1, axis2=2), float),
+        link_classes(linked),
+        np.ascontiguousarray(noise),
+        MAX_SIGNALS,
+        max(5.0, float(np.abs(z).max()) / 2),
+        births / births.sum(),
+    )

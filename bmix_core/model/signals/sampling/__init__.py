@@ -1,0 +1,1 @@
+"""The Markov chains over one region's signals. Importing them loads Numba."""

@@ -1,0 +1,125 @@
+"""From posterior draws to signals, each with its credible set, and to their locus."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bmix_core.common import Bools, Ints
+from bmix_core.model.fine_mapping import CredibleSet, FineMapping, Inclusion, Locus
+from bmix_core.model.ld.correlations import Ld
+from bmix_core.model.signals.draws import Draws
+
+COVERAGE = 0.95
+MIN_CORRELATION = 0.5
+_IDENTICAL = 0.9999
+_LEAST_LEAD_PROBABILITY = 0.002
+
+
+def summarise(
+    draws: Draws, rows: Ints, ld: Ld | None, one_signal: str | None = None
+) -> FineMapping:
+    """One locus, if it probably holds an effect. The draws and `ld` are indexed like `rows`."""
+    affects = draws.effects != 0
+    p_traits = draws.per_variant(affects, len(rows))
+    pip = np.bincount(draws.variant, minlength=len(rows)) / draws.n_draws
+    used = np.flatnonzero(pip)
+    inclusion = Inclusion(rows[used], pip[used], p_traits[used])
+    affected = draws.per_draw(np.column_stack([draws.is_shared, affects])) > 0
+    n_affected = affected[:, 1:].sum(axis=1)
+    if (n_affected > 0).mean() < 0.5:
+        return FineMapping((), inclusion=inclusion)
+    sets = [
+        replace(found, rows=rows[found.rows], locus=1)
+        for found in credible_sets(draws, len(rows), ld)
+    ]
+    strength = draws.per_variant(np.square(draws.effects), len(rows)).sum(axis=1)
+    shared = max(sets, key=lambda found: found.p_shared, default=None)
+    lead = shared.rows[0] if shared and shared.p_shared >= 0.5 else rows[strength.argmax()]
+    locus = Locus(
+        rows=rows,
+        lead=int(lead),
+        p_traits=affected[:, 1:].mean(axis=0),
+        p_multiple=float((n_affected >= 2).mean()),
+        p_shared=float(affected[:, 0].mean()),
+        one_signal=one_signal,
+    )
+    return FineMapping(tuple(sets), (locus,), inclusion)
+
+
+def credible_sets(draws: Draws, n_variants: int, ld: Ld | None) -> list[CredibleSet]:
+    """Signals have no labels in the draws, so each is followed from a likely variant and trait.
+
+    In every draw, the signal is the nearest variant in LD that affects that trait, and that no
+    earlier signal has claimed. Without `ld` a trait has one signal, wherever it lies.
+    """
+    order = np.argsort(draws.variant, kind="stable")
+    draws = Draws(draws.n_draws, draws.draw[order], draws.variant[order], draws.effects[order])
+    starts = np.searchsorted(draws.variant, np.arange(n_variants + 1))
+    unclaimed = draws.effects != 0
+    untried = unclaimed.copy()
+    # The small second term lets a shared variant be followed in its stronger trait.
+    weight = 1 + 1e-6 * np.abs(draws.effects, dtype=float)
+    promise = draws.per_variant(untried * weight, n_variants)
+    sets = []
+    while promise.max() >= _LEAST_LEAD_PROBABILITY:
+        lead, trait = np.unravel_index(promise.argmax(), promise.shape)
+        if np.count_nonzero(unclaimed[:, trait]) < COVERAGE * draws.n_draws:
+            promise[:, trait] = -np.inf
+            continue
+        closeness = np.ones(n_variants, np.float32)
+        if ld is not None:
+            closeness = np.abs(ld.correlations(np.array([lead]), np.arange(n_variants))[0])
+            closeness[lead] = 2
+        near = np.flatnonzero(closeness >= MIN_CORRELATION)
+        near = near[np.argsort(-closeness[near], kind="stable")]
+        lengths = np.diff(starts)[near]
+        entries = np.repeat(starts[near] - lengths.cumsum() + lengths, lengths) + np.arange(
+            lengths.sum()
+        )
+        open_entries = entries[unclaimed[entries, trait]]
+        picked = open_entries[np.unique(draws.draw[open_entries], return_index=True)[1]]
+        spent = np.zeros(draws.effects.shape[1], bool)
+        if len(picked) >= COVERAGE * draws.n_draws:
+            sets.append(_describe(draws, picked, entries, near, ld))
+            # A trait that probably has a signal of its own keeps these draws for it.
+            spent = sets[-1].p_traits >= 0.5
+            unclaimed[picked] &= ~spent
+        spent[trait] = True
+        tried: Bools = untried[picked] & spent
+        np.subtract.at(promise, draws.variant[picked], tried * weight[picked] / draws.n_draws)
+        untried[picked] &= ~spent
+        promise[lead, trait] = 0
+    return sorted(sets, key=lambda found: found.rows.min())
+
+
+def _describe(draws: Draws, picked: Ints, nearby: Ints, near: Ints, ld: Ld | None) -> CredibleSet:
+    counts = np.bincount(draws.variant[picked], minlength=near.max() + 1)
+    ranked = np.argsort(-counts, kind="stable")
+    n_needed = np.searchsorted(counts[ranked].cumsum(), COVERAGE * draws.n_draws) + 1
+    members, min_correlation = ranked[:n_needed], np.nan
+    if ld is not None:
+        twins = near[(np.abs(ld.correlations(members, near)) > _IDENTICAL).any(axis=0)]
+        members = ranked[np.isin(ranked, np.append(members, twins))]
+        min_correlation = min(1.0, float(np.abs(ld.correlations(members)).min()))
+    signs = np.sign(draws.effects[picked]).astype(np.int8)
+    if ld is not None:  # as effects of the lead variant's allele
+        sites, site_of = np.unique(draws.variant[picked], return_inverse=True)
+        signs *= np.where(ld.correlations(members[:1], sites)[0] < 0, -1, 1).astype(np.int8)[
+            site_of, None
+        ]
+    is_shared = np.zeros(draws.n_draws, bool)
+    is_shared[draws.draw[picked]] = np.count_nonzero(signs, axis=1) >= 2
+    around = Draws(draws.n_draws, draws.draw[nearby], draws.variant[nearby], draws.effects[nearby])
+    several = np.count_nonzero(around.per_draw(around.effects != 0), axis=1) >= 2
+    codes = (signs + 1) @ 3 ** np.arange(signs.shape[1])
+    _, first, n_seen = np.unique(codes, return_index=True, return_counts=True)
+    return CredibleSet(
+        members,
+        coverage=float(counts[members].sum() / draws.n_draws),
+        min_correlation=min_correlation,
+        p_traits=np.count_nonzero(signs, axis=0) / draws.n_draws,
+        p_shared=float(is_shared.mean()),
+        p_separate=float((several & ~is_shared).mean()),
+        signs=signs[first],
+        p_signs=n_seen / draws.n_draws,
+    )
