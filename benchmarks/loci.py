@@ -11,14 +11,13 @@ import polars as pl
 from benchmarks import timing
 from benchmarks.coloc_peer import peer_calls
 from benchmarks.files import measure
-from bmix_core.analysis.fine_mapping import fine_map
+from bmix_core.analysis.api import fit_genotypes
 from bmix_core.io.plink import read_plink
 from bmix_core.model.association.linear import scan
-from bmix_core.model.genotype_fit import fit_genotypes
 from bmix_core.model.ld.correlations import UnitLd, to_units
 from bmix_core.simulation.genomes import GenomeSettings, simulate_genome, write_genome
 from testkit.joint_checks import MICE
-from testkit.loci_checks import PANEL, expression_pairs
+from testkit.loci_checks import PANEL, expression_pairs, fine_map
 
 DATA = MICE.parent
 DENSE = DATA / "geuvadis_chr22/geuvadis_chr22"

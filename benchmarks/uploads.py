@@ -12,7 +12,6 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,8 +20,8 @@ import polars as pl
 from playwright.sync_api import Browser, Page
 
 from benchmarks.timing import seconds
+from bmix_core.analysis.api import run
 from bmix_core.analysis.request import Request
-from bmix_core.analysis.workflow import run, with_fdr
 from bmix_core.io.sources import Source
 from testkit import browser as harness
 from testkit import your_data
@@ -196,13 +195,13 @@ def time_reports(sizes: list[int], table: Path) -> None:
         write_table(n_fitted := min(size, _MAX_FITTED), table)
         analysis = run(Request(inputs=(Source(table),)))
         rows = np.arange(size) * n_fitted // size
-        analysis = with_fdr(replace(analysis, result=analysis.result.take(rows)), 0.05)
+        analysis = analysis.take(rows).asking(fdr=0.04)
         start = time.perf_counter()
         from bmix_core.report.page import render_report  # The first time includes the imports.
 
         megabytes = len(render_report(analysis)) / 1e6
         elapsed = time.perf_counter() - start
-        print(f"| {size:,} | {analysis.calls.sum():,} | {elapsed:.2f} | {megabytes:.1f} |")
+        print(f"| {size:,} | {analysis.calls().sum():,} | {elapsed:.2f} | {megabytes:.1f} |")
 
 
 def main() -> None:

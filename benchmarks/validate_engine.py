@@ -16,6 +16,7 @@ from bmix_core import fit, score
 from bmix_core.common import no_progress
 from bmix_core.model.calls import q_values, two_sign_error
 from bmix_core.model.choices import Choices
+from bmix_core.model.data.noise import KnownNoise
 from bmix_core.model.data.observations import check_observations
 from bmix_core.model.data.subsample import usable_sample
 from bmix_core.model.learning.train import MAX_TRAINING_VARIANTS, train
@@ -97,6 +98,7 @@ def subsample_agreement(n_variants: int = 3_000_000) -> str:
         model = train(
             sample.thin(MAX_TRAINING_VARIANTS, offset=offset),
             Choices.of(Options(), sample.observations.traits),
+            KnownNoise(),
             no_progress,
         ).model
         calls.append(score(model, data.beta, data.se).calls())

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bmix_core.analysis.dataset import Dataset
 from bmix_core.analysis.polygenicity import find_polygenicity
 from bmix_core.io.plink import read_plink
 from bmix_core.simulation.genomes import GenomeSettings, simulate_genome
@@ -37,7 +38,7 @@ COLUMNS = (
 def measure(source, settings: GenomeSettings) -> dict[str, np.ndarray]:
     """What one genome gives. Figures that it lacks are left out."""
     genome = simulate_genome(source, settings)
-    found = find_polygenicity(associations_of(genome), genome.ld())
+    found = find_polygenicity(Dataset.of(associations_of(genome)), genome.ld())
     figures = {"inflation": found.inflation}
     if found.null_correlation is not None:
         figures["correlation"] = found.null_correlation[0, 1]

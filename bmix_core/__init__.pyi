@@ -1,8 +1,11 @@
+from .analysis.analysis import Analysis as Analysis
 from .analysis.api import fit as fit
+from .analysis.api import fit_genotypes as fit_genotypes
+from .analysis.api import run as run
 from .analysis.api import score as score
-from .analysis.findings import Analysis as Analysis
+from .analysis.plan import Decision as Decision
+from .analysis.plan import Plan as Plan
 from .analysis.request import Request as Request
-from .analysis.workflow import run as run
 from .errors import HitsOnlyError as HitsOnlyError
 from .errors import InputError as InputError
 from .errors import NotConvergedError as NotConvergedError
@@ -36,7 +39,6 @@ from .io.sources import Source as Source
 from .io.tables.table import ColumnsInDoubt as ColumnsInDoubt
 from .model.data.genotypes import GenotypeData as GenotypeData
 from .model.fitted import Model as Model
-from .model.genotype_fit import fit_genotypes as fit_genotypes
 from .model.options import Options as Options
 from .model.prior import Prior as Prior
 from .model.prior import lecture_prior as lecture_prior

@@ -25,6 +25,6 @@ with st.container():
 view = controls.choice("view", width="stretch", label_visibility="collapsed")
 with st.container(key=f"view-{view}"):
     against_truth.VIEWS[view](study, result)
-for note in result.notes:
+for note in result.remarks:
     st.caption(escape(note))
 analysis.offer(request, "The same analysis")

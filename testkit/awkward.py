@@ -10,16 +10,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from bmix_core import Prior, fit, read_associations
 from bmix_core.model.calls import q_values, two_sign_error
-from bmix_core.model.choices import Choices
-from bmix_core.model.data.observations import check_observations
-from bmix_core.model.data.sites import Sites
-from bmix_core.model.mixture.marginal import fit_marginal
-from bmix_core.model.options import Options
 from bmix_core.model.result import Result
 from bmix_core.simulation.real_ld import simulate_loci
 
@@ -273,7 +269,7 @@ def significant_kept(result: Result) -> tuple[int, int]:
 
 
 def fit_regions(seed: int, n_regions: int, null_correlation: float = 0.0) -> Result:
-    """The marginal fit of regions with real LD and strong signals, without a panel."""
+    """The fit of regions with real LD and strong signals, without a panel."""
     genome = simulate_loci(seed=seed, n_regions=n_regions, null_correlation=null_correlation)
-    data = check_observations(genome.z, None)
-    return fit_marginal(data, Choices.of(Options(), data.traits), sites=Sites.of(genome.variants))
+    scores = pl.DataFrame(genome.z, ["z_T1", "z_T2"], orient="row")
+    return fit(genome.variants.hstack(scores))

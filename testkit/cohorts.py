@@ -9,9 +9,9 @@ from bed_reader import to_bed
 from scipy.linalg import cholesky, eigh, solve_triangular
 from scipy.special import expit, ndtri
 
+from bmix_core.analysis.api import fit_genotypes
 from bmix_core.io.plink import load_genotypes, read_plink
 from bmix_core.model.data.genotypes import GenotypeArray, GenotypeData, WholeGenome
-from bmix_core.model.genotype_fit import fit_genotypes
 
 PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 MICE = "mouse_hs1940/mouse_hs1940"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from bmix_core.analysis.api import fit_genotypes
 from bmix_core.io.plink import PlinkGenotypes, load_genotypes, read_plink
-from bmix_core.model.genotype_fit import fit_genotypes
 from bmix_core.model.prior import lecture_prior
 from bmix_core.model.result import Result
 from bmix_core.simulation.scenarios import SCENARIOS, compare_methods

@@ -12,8 +12,10 @@ from bmix_core import fit, read_associations
 from bmix_core.io.plink import read_plink
 from bmix_core.model.calls import q_values
 from bmix_core.model.data.genotypes import GenotypeArray, GenotypeData
+from bmix_core.model.data.sites import Sites
 from bmix_core.model.fine_mapping import FineMapping
 from bmix_core.model.ld.correlations import UnitLd
+from bmix_core.model.signals.fit import fit_signals
 from bmix_core.simulation.genomes import Genome, GenomeSettings, write_genome
 
 PANEL = "plink_1kg/1000G_eur_chr22"
@@ -113,6 +115,13 @@ def expression_pairs(folder: Path, n_variants: int = 3000) -> Iterator[GenotypeD
             genotypes.variants[rows],
             covariates.to_numpy().T,
         )
+
+
+def fine_map(variants, z, *, ld=None, **options) -> FineMapping:
+    """The fine-mapping alone, with the noise stated."""
+    ld = ld.align(variants) if hasattr(ld, "align") else ld
+    options.setdefault("noise", np.eye(z.shape[1]))
+    return fit_signals(Sites.of(variants), z, ld=ld, **options)
 
 
 def fitted(genome: Genome, *, panel: bool) -> FineMapping:

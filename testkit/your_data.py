@@ -15,13 +15,13 @@ LINK = "/your_data"
 HOSTILE_GENE = "<img/src=x/onerror=window.attacked=1>"
 SLOW_FITS = """
 import time
-from bmix_core.analysis import workflow
-def slowly(*given, progress, run=workflow.run):
+from bmix_core.analysis import api
+def slowly(*given, progress, run=api.run):
     for step in range(7):
         progress("Taking its time", step / 7)
         time.sleep(0.1)
     return run(*given, progress=progress)
-workflow.run = slowly
+api.run = slowly
 """
 """A server's prelude that leaves time for an edit during each fit."""
 

@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 
 import bmix_core
+from bmix_core.analysis.given import Keywords
 from bmix_core.errors import Remedy
 from bmix_core.flags import as_flag
-from bmix_core.model.options import Keywords
 
 ROOT = Path(__file__).parents[1]
 NAMES = """
+Decision Plan
 Analysis Associations ColumnsInDoubt GenotypeData HitsOnlyError InputError Limits Model
 NotConvergedError Options Prior Request Result SCENARIOS SimulationSettings Source Study
 TooLargeError answer_questions effect_sharing
@@ -31,7 +32,6 @@ plot_qq plot_fit_check plot_null_correlation as_vectors
 RELEASED_PATHS = {
     "io.associations": "read_associations Limits",
     "io.plink": "load_genotypes",
-    "model.genotype_fit": "fit_genotypes",
     "streaming.scan": "score_partitions",
     "simulation.scoring": "score_fit pattern_confusion precision_recall calibration",
     "simulation.study": "ceiling fit_study",
@@ -58,7 +58,7 @@ def test_the_manual_uses_only_public_names():
 
 
 def test_every_option_is_a_typed_keyword():
-    options = set(bmix_core.Options.specs())
+    options = set(bmix_core.Request.specs()) - {"inputs", "traits", "background", "model", "given"}
     assert Keywords.__optional_keys__ == options
     for function in (bmix_core.fit, bmix_core.score, bmix_core.fit_genotypes):
         assert options <= set(inspect.signature(function).parameters)

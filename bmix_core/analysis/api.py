@@ -1,32 +1,88 @@
-"""`fit` and `score`, for arrays and for what the readers return."""
+"""`run`, the one route to an analysis, and `fit` and `score`, which make its request."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Unpack
+import inspect
+from annotationlib import Format
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, replace
+from functools import cache
+from os import PathLike
+from typing import Any, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from bmix_core.analysis.request import with_files_read
-from bmix_core.common import Floats, Ints, Progress, no_progress
-from bmix_core.errors import InputError
-from bmix_core.model.choices import Choices
+from bmix_core.analysis import given
+from bmix_core.analysis.analysis import Analysis
+from bmix_core.analysis.dataset import Dataset, load, open_references
+from bmix_core.analysis.execute import execute
+from bmix_core.analysis.genes import CheckedGenes, checked_genes
+from bmix_core.analysis.plan import plan
+from bmix_core.analysis.request import Request, with_files_read
+from bmix_core.analysis.survey import survey
+from bmix_core.common import Progress, no_progress
+from bmix_core.errors import InputError, Remedy
+from bmix_core.io.sources import DEFAULT_LIMITS, Limits
+from bmix_core.io.variants.regions import in_regions, parse_region
+from bmix_core.model.association.linear import Scan
 from bmix_core.model.data.genotypes import GenotypeData
-from bmix_core.model.data.observations import Observations, by_columns, check_observations
 from bmix_core.model.fitted import Model
-from bmix_core.model.mixture.marginal import fit_marginal, score_marginal
-from bmix_core.model.options import Keywords, Options, takes_options
-from bmix_core.model.prior import as_numbers
-from bmix_core.model.questions.answers import answer_questions
-from bmix_core.model.result import Result
-
-if TYPE_CHECKING:
-    from bmix_core.io.associations import Associations
+from bmix_core.model.options import check_joint_size
+from bmix_core.model.questions.parser import parse_questions
 
 
-@takes_options
+def run(
+    request: Request,
+    inputs: Dataset | None = None,
+    *,
+    limits: Limits = DEFAULT_LIMITS,
+    progress: Progress = no_progress,
+) -> Analysis:
+    """Do all that `bmix fit` does. With `inputs`, the request's data are not read again."""
+    # Small things are checked before the long work on the large ones.
+    for region in (*request.exclude, *request.exclude_from_fit):
+        parse_region(region)
+    parse_questions(request.question)
+    options, references = with_files_read(request), open_references(request, limits)
+    data = replace(inputs or load(request, limits=limits, progress=progress), **references)
+    data, options = data.allowing_for(request.df), with_files_read(options, data.traits)
+    if options.reference is None and options.model is None:
+        parse_questions(options.question, data.traits)
+    if options.kind.method == "joint":
+        check_joint_size(len(data.traits))
+    if in_regions(data.variants, options.exclude).all():
+        remedy = Remedy("exclude less")
+        raise InputError("leaves no variant in the output.", remedy, option="exclude")
+
+    @cache
+    def genes() -> CheckedGenes | None:
+        return checked_genes(data.genes.result(), data.variants, data.build) if data.genes else None
+
+    def step(words: str, fraction: float) -> None:
+        if data.genes and data.genes.done():  # The wrong genes stop a long fit when they show.
+            genes()
+        progress(words, fraction)
+
+    found = survey(options, data, step)
+    analysis = execute(plan(options, found.measured), options, data, found, step)
+    analysis = replace(analysis, request=request)
+    return analysis.named_by(checked) if (checked := genes()) else analysis
+
+
+def _takes_options[Function: Callable[..., Any]](function: Function) -> Function:
+    """Show a function's `**options` one by one in `help()` and in editors."""
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
+    *own, _ = signature.parameters.values()
+    listed = [
+        inspect.Parameter(item.name, inspect.Parameter.KEYWORD_ONLY, default=item.default)
+        for item in fields(Request)
+        if item.name in given.Keywords.__optional_keys__
+    ]
+    function.__signature__ = signature.replace(parameters=own + listed)  # type: ignore[attr-defined]
+    return function
+
+
+@_takes_options
 def fit(
-    beta: ArrayLike | Associations | GenotypeData,
+    beta: given.Data = None,
     se: ArrayLike | None = None,
     *,
     traits: Sequence[str] | None = None,
@@ -35,60 +91,38 @@ def fit(
     frequency: ArrayLike | None = None,
     fit_weights: ArrayLike | None = None,
     regions: ArrayLike | None = None,
-    background: tuple[ArrayLike, ArrayLike | None] | Associations | None = None,
+    background: given.Data = None,
     progress: Progress = no_progress,
-    **options: Unpack[Keywords],
-) -> Result:
-    """Learn a mixture from the data and give each variant its posterior.
+    **options: Unpack[given.Keywords],
+) -> Analysis:
+    """Do all that `bmix fit` does, for data in any form.
 
     Args:
-        beta: What `read_associations` or `load_genotypes` returns, for the result of `bmix fit`.
-            Or estimates, (variants, traits), NaN where missing; a data frame names both axes.
+        beta: Association results as paths or data frames: one, a list, or a dict by trait. Or
+            what `read_associations` or `load_genotypes` returns. Or estimates, (variants, traits),
+            NaN where missing; a data frame of those names both axes.
         se: The estimates' standard errors. Without them, `beta` is taken to hold z-scores.
-        traits: Names for the columns of an array, or the traits to use of association results.
+        traits: Names for the columns of an array, or the traits to use of other data.
         n: For arrays, the sample sizes, by which the noise may vary.
         frequency: For arrays, the effect allele's frequencies, likewise.
         fit_weights: For arrays, how much each variant counts in learning; 0 leaves it out.
         regions: For arrays, a whole number per variant, alike for those in LD. Patterns are then
             learned from the strongest variant of each region.
-        background: Unselected variants for top hits: `(beta, se)`, or association results.
-        options: The options of `bmix fit`, such as `prior`, `null_correlation` or `ld`.
+        background: Unselected variants for top hits: like `beta`, or `(beta, se)` for arrays.
+        options: The options of `bmix fit`, such as `prior`, `ld` or `bfile`.
 
     Raises:
         HitsOnlyError: If the noise would have to be estimated from top hits alone.
-        InputError: For any other input that cannot be used.
+        InputError: For any other input that cannot be used, and any option without effect.
     """
-    chosen = Options.of(options)
-    if background is not None and _was_read(background) != _was_read(beta):
-        raise InputError("must be the same kind of data as the input.", option="background")
-    if _was_read(beta):
-        _refuse(se=se, variants=variants, fit_weights=fit_weights, regions=regions)
-        _refuse(n=n, frequency=frequency)
-        return _fit_read(beta, traits, background, chosen, None, progress)
-    chosen.setting(genotypes=False, sites=False)
-    observations = _observations(beta, se, traits, chosen.df, n=n, frequency=frequency)
-    unselected, n_variants = None, len(observations)
-    if isinstance(background, Sequence):
-        # Its columns may be named as the input's are, before `traits` renames them.
-        labels = tuple(map(str, getattr(beta, "columns", observations.traits)))
-        estimates, errors = (by_columns(labels, each, "The background") for each in background)
-        unselected = _observations(estimates, errors, observations.traits, chosen.df)
-    result = fit_marginal(
-        observations,
-        Choices.of(with_files_read(chosen, observations.traits), observations.traits),
-        variants=_variant_names(beta, variants, n_variants),
-        fit_weights=_check_fit_weights(fit_weights, n_variants),
-        regions=_check_regions(regions, n_variants),
-        background=unselected,
-        progress=progress,
-    )
-    return result.with_answers(answer_questions(result, chosen.question))
+    arrays = given.Arrays(se, variants, n, frequency, fit_weights, regions)
+    return _run_on(beta, arrays, traits, background, options, progress)
 
 
-@takes_options
+@_takes_options
 def score(
-    model: Model,
-    beta: ArrayLike | Associations,
+    model: Model | PathLike[str] | str,
+    beta: given.Data,
     se: ArrayLike | None = None,
     *,
     traits: Sequence[str] | None = None,
@@ -96,91 +130,43 @@ def score(
     n: ArrayLike | None = None,
     frequency: ArrayLike | None = None,
     progress: Progress = no_progress,
-    **options: Unpack[Keywords],
-) -> Result:
-    """Apply a fitted model to other variants, learning nothing from them.
+    **options: Unpack[given.Keywords],
+) -> Analysis:
+    """Apply a fitted or saved model to other variants, as `bmix score` does.
 
     The data are given as to `fit`. Named traits are matched to the model's by name; unnamed ones
     are taken in its order.
     """
-    chosen = Options.of(options)
-    if _was_read(beta):
-        _refuse(se=se, variants=variants, n=n, frequency=frequency)
-        return _fit_read(beta, traits, None, chosen, model, progress)
-    chosen.setting(genotypes=False, saved_model=True, sites=False)
-    if traits is None and not hasattr(beta, "columns"):
-        traits = model.traits
-    observations = _observations(beta, se, traits, chosen.df, n=n, frequency=frequency)
-    names = _variant_names(beta, variants, len(observations))
-    result = score_marginal(model, observations, variants=names, progress=progress)
-    return result.with_answers(answer_questions(result, chosen.question))
+    arrays = given.Arrays(se, variants, n, frequency)
+    return _run_on(beta, arrays, traits, None, {**options, "model": model}, progress)
 
 
-def _observations(*arrays: Any, **columns: Any) -> Observations:
-    """Checked arrays, in which zeros that only mark a gap are missing, as they are in files."""
-    data = check_observations(*arrays, **columns)
-    if not (data.beta == 0).any():
-        return data
-    from bmix_core.io.associations.statistics.placeholders import find_placeholders
+@_takes_options
+def fit_genotypes(
+    data: GenotypeData,
+    *,
+    estimates: Scan | None = None,
+    progress: Progress = no_progress,
+    **options: Unpack[given.Keywords],
+) -> Analysis:
+    """As `fit`, but it can take `estimates`, a least-squares scan of `data` that was run already.
 
-    se = data.se if data.stated_se is None else data.stated_se
-    gaps = np.array(list(map(find_placeholders, data.beta.T, se.T, strict=False))).T
-    beta, se = (np.where(gaps, np.nan, values) for values in (data.beta, data.se))
-    return replace(data, beta=beta, se=se, n_invalid=data.n_invalid + int(gaps.sum()))
-
-
-def _was_read(data: object) -> bool:
-    """Without importing the readers, which arrays do not need."""
-    return isinstance(data, GenotypeData) or hasattr(type(data), "coverage")
+    Relatedness, binary traits and skewed ones are then not allowed for.
+    """
+    request, dataset = given.prepare(data, given.Arrays(), None, None, options)
+    return run(request, dataset and replace(dataset, scan=estimates), progress=progress)
 
 
-def _fit_read(
-    data: Any,
+def _run_on(
+    data: given.Data,
+    arrays: given.Arrays,
     traits: Sequence[str] | None,
-    background: Any,
-    options: Options,
-    model: Model | None,
+    background: given.Data,
+    options: Mapping[str, Any],
     progress: Progress,
-) -> Result:
-    from bmix_core.analysis.inputs import Inputs
-    from bmix_core.analysis.workflow import fit_inputs
-
-    if isinstance(data, GenotypeData):
-        _refuse(traits=traits, background=background, model=model)
-    elif traits is not None:
-        data = data.select(traits)
-    if background is not None:
-        background = background.select(data.traits, what="The background")
-    return fit_inputs(Inputs(data, background), options, model, progress)[0]
-
-
-def _refuse(**arguments: object) -> None:
-    for name, value in arguments.items():
-        if value is not None:
-            raise InputError("does not apply to this kind of data. Leave it out.", option=name)
-
-
-def _variant_names(beta: Any, given: Sequence[str] | None, n_variants: int) -> Sequence[str] | None:
-    if given is None:
-        return beta.index if hasattr(beta, "iloc") else None
-    if len(given) != n_variants:
-        raise InputError(f"There are {n_variants} variants but {len(given)} names for them.")
-    return given
-
-
-def _check_fit_weights(weights: ArrayLike | None, n_variants: int) -> Floats | None:
-    if weights is None:
-        return None
-    checked = as_numbers(weights, "The fit weights", shape=(n_variants,))
-    if (checked < 0).any():
-        raise InputError("The fit weights must not be negative.")
-    return checked
-
-
-def _check_regions(regions: ArrayLike | None, n_variants: int) -> Ints | None:
-    if regions is None:
-        return None
-    checked = np.asarray(regions)
-    if checked.shape != (n_variants,) or checked.dtype.kind not in "iu":
-        raise InputError(f"regions must be {n_variants} whole numbers, one for each variant.")
-    return checked
+) -> Analysis:
+    analysis = run(*given.prepare(data, arrays, traits, background, options), progress=progress)
+    if analysis.request.given != "arrays":
+        return analysis
+    # They keep the type that they were given in, such as a data frame's own index.
+    return replace(analysis, variants=given.variant_names(data, arrays.variants))

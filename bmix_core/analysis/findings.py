@@ -1,19 +1,27 @@
 """A finished analysis, and what it found in words."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from bmix_core.analysis import wording
 from bmix_core.analysis.loci import Loci
+from bmix_core.analysis.plan import Plan
+from bmix_core.analysis.qtl import MolecularTraits
 from bmix_core.analysis.request import Request
-from bmix_core.common import Bools
+from bmix_core.common import EVERY, Bools, Ints, Rows
 from bmix_core.io.associations.blocks import FileReport
+from bmix_core.io.genes import Genes
 from bmix_core.io.ld_matrix import LdMatrix
 from bmix_core.io.ld_panel import LdPanel
-from bmix_core.model.result import Result
-from bmix_core.model.summaries.groups import GroupWeight, separation_note
+from bmix_core.model.association.record import AssociationRecord
+from bmix_core.model.heritability import Heritability
+from bmix_core.model.questions.answers import Answers
+from bmix_core.model.result import Result, once
+from bmix_core.model.summaries.groups import GroupWeight, group_weights, separation_note
 
 _ASSOCIATION = (
     "A call means “associated with”, not “causes”: two linked variants that affect one trait each "
@@ -21,49 +29,71 @@ _ASSOCIATION = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Analysis:
-    """A result with what led to it. `dropped` lists the input rows that are not in it."""
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Findings(Result):
+    """A result with what led to it. Its parts are None where they do not apply."""
 
     request: Request
-    result: Result
+    plan: Plan
     dropped: pl.DataFrame
+    """The input rows that are not in it."""
     files: tuple[FileReport, ...] = ()
-    groups: tuple[GroupWeight, ...] = ()
-    """The weights of the groups of patterns, with intervals."""
     reference: LdPanel | LdMatrix | None = None
-    """The genotypes that give LD, if any."""
     loci: Loci | None = None
+    heritability: Heritability | None = None
+    association: AssociationRecord | None = None
+    """With genotypes, how they became `beta` and `se`."""
+    molecular_traits: MolecularTraits | None = None
+    """For QTLs, what holds for each gene or other molecular trait."""
+    genes: Genes | None = None
+    signal_genes: Mapping[str, list[Any]] = field(default_factory=dict)
+    answers: Answers | None = None
+    """To the questions that were asked, and about each trait on its own."""
 
     @property
-    def variants(self) -> pl.DataFrame:
-        """What identifies each row of the result."""
-        return self.result.identity
-
-    @cached_property
-    def calls(self) -> Bools:
-        return self.result.calls(self.request.fdr)
+    @once
+    def groups(self) -> tuple[GroupWeight, ...]:
+        """The weights of the groups of patterns, with intervals."""
+        return tuple(group_weights(self))
 
     @property
     def notes(self) -> tuple[str, ...]:
         """All that a reader should know beside the numbers."""
-        vague = separation_note(self.groups)
+        parts = (self.molecular_traits, self.answers, self.loci)
         return (
-            *self.result.notes,
-            *([vague] if vague else []),
-            *(self.loci.notes if self.loci else ()),
+            *self.remarks,
+            *wording.notes(self.plan),
+            *(note for part in parts if part for note in part.notes),
+            *filter(None, [separation_note(self.groups)]),
         )
 
-    @cached_property
+    @property
     def shared(self) -> Bools:
         """Which signals are called shared."""
-        mapping = self.result.fine_mapping
+        mapping = self.fine_mapping
         return np.zeros(0, bool) if mapping is None else mapping.q_shared <= self.request.fdr
+
+    def calls(self, fdr: float | None = None) -> Bools:
+        """By default at the analysis's own false discovery rate."""
+        return super().calls(self.request.fdr if fdr is None else fdr)
+
+    def take(self, rows: Ints) -> Self:
+        """Without the parts that are about all of the variants."""
+        taken = super().take(rows)
+        return replace(taken, loci=None, molecular_traits=None, signal_genes={}, answers=None)
+
+    def credible_set_columns(self) -> dict[str, list[Any]]:
+        answers = self.answers.signal_columns() if self.answers else {}
+        return {**super().credible_set_columns(), **self.signal_genes, **answers}
+
+    def columns(self, best_pattern: Any = None, rows: Rows = EVERY) -> dict[str, Any]:
+        answers = self.answers.variant_columns() if self.answers else {}
+        return super().columns(best_pattern, rows) | {n: x[rows] for n, x in answers.items()}
 
     def headline(self) -> str:
         """One sentence on what was found. The rate holds for the very things that it counts."""
-        traits, rate = self.result.traits, f"a false discovery rate of {100 * self.request.fdr:g}%"
-        if self.result.fine_mapping and self.loci is not None:
+        traits, rate = self.traits, f"a false discovery rate of {100 * self.request.fdr:g}%"
+        if self.fine_mapping and self.loci is not None:
             n_loci, n_shared = len(self.loci.leads), int(self.shared.sum())
             loci = _count(n_loci, "locus affects", "loci affect")
             if len(traits) == 1:
@@ -73,10 +103,10 @@ class Analysis:
                 f"{_count(n_shared, 'signal is', 'signals are').capitalize()} shared by {by}, and "
                 f"{loci} {'both' if len(traits) == 2 else 'two or more'}, each at {rate}."
             )
-        what, n_calls = _which(traits, "traits"), int(self.calls.sum())
-        if self.result.model.reference is not None:
+        what, n_calls = _which(traits, "traits"), int(self.calls().sum())
+        if self.model.reference is not None:
             what = f"a difference in {_which(traits, 'contrasts')}"
-        found = f"{n_calls:,} of {_count(len(self.result), 'variant', 'variants')}"
+        found = f"{n_calls:,} of {_count(len(self), 'variant', 'variants')}"
         if n_calls == 0:
             found = "None" + found.removeprefix("0")
         elif self.loci is not None:
@@ -85,34 +115,33 @@ class Analysis:
 
     def summary(self) -> list[str]:
         """What follows the headline: the answer to each question, then what the words claim."""
-        parts = filter(None, [self.result.answers, self.result.molecular_traits])
+        parts = filter(None, [self.answers, self.molecular_traits])
         found = [sentence for part in parts for sentence in part.findings(self.request.fdr)]
         return [*found, *filter(None, [self._meaning()])]
 
     def _meaning(self) -> str:
-        result = self.result
-        if result.fine_mapping is None:
-            return _ASSOCIATION * (result.joint is None and len(result.traits) > 1)
-        n_signals = _count(len(result.credible_sets), "signal", "signals")
-        said = f"Fine-mapping found {n_signals}{' in all' * bool(result.credible_sets)}."
-        if len(result.traits) > 1:
+        if self.fine_mapping is None:
+            return _ASSOCIATION * (self.joint is None and len(self.traits) > 1)
+        n_signals = _count(len(self.credible_sets), "signal", "signals")
+        said = f"Fine-mapping found {n_signals}{' in all' * bool(self.credible_sets)}."
+        if len(self.traits) > 1:
             said += (
                 " A shared signal is one causal variant that affects several traits; a locus can "
                 "also affect them through separate, linked variants."
             )
-        if result.joint is None and self.reference is None:
+        if self.plan.ld.value == "none":
             said += " It assumed one signal per trait at each locus."
         return said
 
     def describe_fit(self) -> str:
         """The noise model, the effect scale and the solver's gap in one line."""
-        model, gap = self.result.model, self.result.optimality_gap
+        model, gap, plan = self.model, self.optimality_gap, self.plan
         n_traits = len(model.traits)
         pairs = [row[:index] for index, row in enumerate(model.null_correlation.tolist())]
         correlation = _span([value for row in pairs for value in row]) if n_traits > 1 else "none"
         return (
-            f"Null correlation: {correlation} ({model.noise.correlation_origin}). "
-            f"Inflation: {_span(model.inflation.tolist())} ({model.noise.inflation_origin}). "
+            f"Null correlation: {correlation} ({plan.correlation.value}). "
+            f"Inflation: {_span(model.inflation.tolist())} ({plan.inflation.value}). "
             f"Effects share a prior on the {model.effect_scale} scale."
             + ("" if gap is None else f" Optimality gap of the weights: {gap:.1g} log units.")
         )

@@ -15,6 +15,12 @@ from bmix_core.model.data.sites import to_places
 
 DEFAULT_FLANK = 100_000
 
+type CheckedGenes = tuple[Genes, tuple[str, ...]]
+
+
+def checked_genes(genes: Genes, variants: pl.DataFrame, build: str | None) -> CheckedGenes:
+    return genes, check_genes(genes, variants, build)
+
 
 def check_genes(genes: Genes, variants: pl.DataFrame, build: str | None = None) -> tuple[str, ...]:
     """Notes on whether the genes suit these variants, whose files may state their `build`.

@@ -1,16 +1,13 @@
 """Telling many small effects from noise, with a panel or LD scores."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from bmix_core.analysis.inputs import observations_of
+from bmix_core.analysis.dataset import Dataset
 from bmix_core.common import Bools, Floats, Ints, Progress, no_progress
-from bmix_core.io.associations import Associations
-from bmix_core.io.associations.blocks import VALUES
 from bmix_core.model.data.noise import Origin
+from bmix_core.model.data.observations import Observations
 from bmix_core.model.data.sites import Sites, along_genome
 from bmix_core.model.heritability import Heritability
 from bmix_core.model.ld.correlations import Ld
@@ -36,29 +33,30 @@ class Polygenicity:
     null_correlation: Floats | None = None
     inflation: Floats | None = None
     notes: tuple[str, ...] = ()
-    correlation_origin: Origin = "from LD-score regression"
+    correlation_origin: Origin | None = None
+    unsuited: str | None = None
+    """Why there is no heritability, as words that can follow "because"."""
 
 
 def find_polygenicity(
-    data: Associations,
+    genome: Dataset,
     ld: Ld | LdScores,
-    *,
-    df: ArrayLike | None = None,
     excluded: Bools | None = None,
     progress: Progress = no_progress,
 ) -> Polygenicity:
     """Heritability, genetic correlation and the noise, as far as the input can give them.
 
-    `ld` is aligned to `data.variants`, and the `excluded` ones play no part.
+    `ld` is aligned to its variants, and the `excluded` ones play no part.
     """
-    if "molecular_trait" in data.variants.columns:
+    data = genome.observations
+    assert data is not None
+    if genome.has_molecular_traits:
         return _unsuited("QTL results cover only the variants near each gene")
-    study = _Study(data, df)
-    usable = np.ones(len(data.beta), bool) if excluded is None else ~excluded
+    usable = np.ones(len(data), bool) if excluded is None else ~excluded
     if isinstance(ld, LdScores):
         scores = ld.take(usable[ld.rows])
-        return _too_little(scores.places) or _by_regression(study, scores)
-    sites = Sites.of(data.variants)
+        return _too_little(scores.places) or _by_regression(data, scores)
+    sites = Sites.of(genome.variants)
     if sites is None:
         return _unsuited("the input has no positions")
     rows, places = along_genome(sites.chrom, sites.pos, usable & ld.available & _is_common(data))
@@ -67,12 +65,12 @@ def find_polygenicity(
     if r2_beyond_reach(ld, rows, places) > _MOST_FAR_R2:
         return _unsuited("LD reaches beyond a megabase, as in families and inbred lines")
     found = _too_little(places) or _by_regression(
-        study, ld_scores(ld, rows, places, progress=progress)
+        data, ld_scores(ld, rows, places, progress=progress)
     )
     if len(data.traits) == 1 or _has_precise_correlation(found):
         return found
     regions = choose_regions(rows, places)
-    z = [study.z(region) for region in regions]
+    z = [data.take(region).z for region in regions]
     whitened = None if _is_cut(np.vstack(z)).any() else whitened_correlation(ld, regions, z)
     if whitened is None:
         return found
@@ -80,23 +78,10 @@ def find_polygenicity(
     return replace(found, null_correlation=correlation, correlation_origin="from the LD panel")
 
 
-@dataclass(frozen=True, eq=False)
-class _Study:
-    data: Associations
-    df: ArrayLike | None
-
-    def z(self, rows: Ints) -> Floats:
-        cells = {name: getattr(self.data, name) for name in VALUES}
-        chosen: dict[str, Any] = {name: a[rows] for name, a in cells.items() if a is not None}
-        part = replace(self.data, **chosen)
-        return part.beta if np.isnan(part.beta).all() else observations_of(part, self.df).z
-
-
-def _by_regression(study: _Study, scores: LdScores) -> Polygenicity:
-    data = study.data
+def _by_regression(data: Observations, scores: LdScores) -> Polygenicity:
     if not len(scores.rows) or scores.scores.mean() < _LEAST_MEAN_SCORE:
         return _unsuited("the variants are hardly in LD with each other, as after pruning")
-    z = study.z(scores.rows)
+    z = data.take(scores.rows).z
     is_left_out = _is_cut(z) | ((~np.isnan(z)).sum(axis=0) < _LEAST_VARIANTS)
     if is_left_out.all():
         return _unsuited("each trait has few variants, or only those chosen by their P values")
@@ -129,6 +114,7 @@ def _by_regression(study: _Study, scores: LdScores) -> Polygenicity:
         ld_score.null_correlation_of(correlation, se) if is_known else None,
         ld_score.inflation_of(regression),
         tuple(notes),
+        "from LD-score regression" if is_known else None,
     )
 
 
@@ -146,10 +132,10 @@ def _too_little(places: Ints) -> Polygenicity | None:
 
 
 def _unsuited(reason: str) -> Polygenicity:
-    return Polygenicity(notes=(f"Heritability was not estimated: {reason}.",))
+    return Polygenicity(unsuited=reason)
 
 
-def _is_common(data: Associations) -> Bools:
+def _is_common(data: Observations) -> Bools:
     """Or of unknown frequency. A panel measures the LD of rare variants poorly."""
     if data.frequency is None:
         return np.ones(len(data.beta), bool)

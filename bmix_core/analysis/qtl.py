@@ -55,17 +55,12 @@ class MolecularTraits:
         ]
 
 
-def repetition_weights(variants: pl.DataFrame) -> Floats:
-    """How much each row counts in learning, so that a GWAS result counts once in all."""
-    return variants.select(1 / pl.len().over("variant")).to_series().to_numpy()
-
-
 @serial_blas()
 def molecular_traits(result: Result, repeated: Sequence[str] = ()) -> MolecularTraits | None:
     """`repeated` names the GWAS traits. None unless the result is of QTLs' own effects."""
     variants = result.identity
     tissues = [index for index, trait in enumerate(result.traits) if trait not in repeated]
-    if GENE not in getattr(variants, "columns", ()) or result.model.contrast or not tissues:
+    if GENE not in variants.columns or result.model.contrast or not tissues:
         return None
     z = np.column_stack([result.beta[:, index] / result.se[:, index] for index in tissues])
     codes = (

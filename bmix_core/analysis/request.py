@@ -10,7 +10,7 @@ from typing import Any
 
 from bmix_core.errors import InputError, Remedy
 from bmix_core.flags import flag_words
-from bmix_core.io.file_set import Prefix
+from bmix_core.io.file_set import FileSet, Prefix
 from bmix_core.io.sources import Source
 from bmix_core.model.options import AnalysisKind, Need, Options, option
 
@@ -32,8 +32,10 @@ class Request(Options):
     background: tuple[Source, ...] = option(
         (), "INPUT", "unselected variants, for top hits", Need.TABLES, Need.LEARNING, repeats=True
     )
-    model: Source | None = option(None, "FILE.json", "", Need.TABLES)
-    """A saved model to apply, as `bmix score` does."""
+    model: Any = option(None, "FILE.json", "", Need.TABLES)
+    """A `Model`, or the file of one, to apply as `bmix score` does."""
+    given: str | None = option(None, "arrays|tables|genotypes", "")
+    """The kind of data, if `fit` was handed the data themselves and not their files."""
 
     bfile: Prefix | None = option(
         None, "PREFIX", "PLINK .bed or .pgen genotypes, instead of INPUT", Need.GENOTYPES
@@ -51,19 +53,35 @@ class Request(Options):
         super().__post_init__()
         for name, spec in self.specs().items():
             if spec.form == "INPUT":
-                object.__setattr__(self, name, tuple(map(as_source, getattr(self, name))))
+                object.__setattr__(self, name, tuple(map(trait_source, getattr(self, name))))
             elif file := file_named(self, name):
                 object.__setattr__(self, name, file)
-        if self.bfile is None and not self.inputs:
+        if self.bfile is None and not (self.inputs or self.given):
             genotypes = Remedy("genotypes with their phenotypes", "bfile")
             raise InputError("No input.", Remedy("give association files"), genotypes)
         if self.bfile is not None and self.inputs:
             raise InputError("cannot go with association files. Give one kind.", option="bfile")
-        self.setting(genotypes=self.bfile is not None, saved_model=self.model is not None)
+        _ = self.kind  # It refuses the options that do not suit it.
 
     @property
     def kind(self) -> AnalysisKind:
-        return self.setting(genotypes=self.bfile is not None, saved_model=self.model is not None)
+        return self.setting(
+            genotypes=self.bfile is not None or self.given == "genotypes",
+            saved_model=self.model is not None,
+            sites=self.given != "arrays",
+        )
+
+    def name_of(self, option: str) -> str:
+        """The name of the file that an option holds."""
+        value = getattr(self, option)
+        return "an object in Python" if is_object(value) else Path(str(value)).name
+
+    @property
+    def has_command(self) -> bool:
+        """Whether all of it can be written for the shell."""
+        changed = self.changed()
+        lists = (name for name, spec in self.specs().items() if "FILE" not in spec.form)
+        return not self.given and not any(is_object(changed[n]) for n in changed.keys() - lists)
 
     @property
     def paths(self) -> list[Path]:
@@ -93,11 +111,23 @@ def as_source(file: Source | PathLike[str] | str) -> Source:
     return file if isinstance(file, Source) else Source(Path(file))
 
 
-def with_files_read[Given: Options](options: Given, traits: Sequence[str] = ()) -> Given:
+def trait_source(file: Source | PathLike[str] | str) -> Source:
+    """From `FILE` or `NAME=FILE`. An existing path wins, even with `=` in it."""
+    if not isinstance(file, str) or "=" not in file or Path(file).exists():
+        return as_source(file)
+    trait, _, path = file.partition("=")
+    if not (trait.strip() and path):
+        raise InputError(f"{file!r} lacks a name or a file. Write NAME=FILE or FILE.")
+    return Source(Path(path).expanduser(), trait.strip())
+
+
+def with_files_read(options: Request, traits: Sequence[str] = ()) -> Request:
     """The options with what their files hold. A correlation's has to wait for the `traits`."""
-    from bmix_core.io.model_file import load_prior
+    from bmix_core.io.model_file import load_model, load_prior
 
     read: dict[str, Any] = {}
+    if file := file_named(options, "model"):
+        read["model"] = load_model(file)
     if file := file_named(options, "prior"):
         read["prior"] = load_prior(file)
     if file := file_named(options, "patterns"):
@@ -132,6 +162,10 @@ def files_of(prefix: Any) -> list[Path]:
     stem = start.stem if start.is_file() else start.name
     parts = start.parent.glob(f"{glob.escape(stem)}.*".replace("@", "*"))
     return [path for path in parts if path.suffix in _PLINK_SUFFIXES]
+
+
+def is_object(value: Any) -> bool:
+    return not isinstance(value, str | float | int | PathLike | Source | FileSet)
 
 
 def _word(source: Source) -> str:

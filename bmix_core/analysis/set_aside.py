@@ -3,23 +3,24 @@
 import numpy as np
 import polars as pl
 
+from bmix_core.analysis.dataset import Dataset
 from bmix_core.common import Bools
-from bmix_core.io.associations import Associations
 from bmix_core.io.associations.blocks import DROPPED_SCHEMA
 from bmix_core.model.result import Result
 
 
-def listed_variants(data: Associations, unwanted: Bools, reason: str) -> pl.DataFrame:
+def listed_variants(data: Dataset, unwanted: Bools, reason: str) -> pl.DataFrame:
     rows = data.variants.filter(unwanted)
     listed = rows.select(file=None, line=None, variant="variant", reason=pl.lit(reason))
     return listed.cast(pl.Schema(DROPPED_SCHEMA))
 
 
-def listed_cells(result: Result, data: Associations) -> pl.DataFrame:
+def listed_cells(result: Result, data: Dataset) -> pl.DataFrame:
     """Single results that were treated as missing. Their variants stay."""
     parts, sparse = [pl.DataFrame(schema=DROPPED_SCHEMA)], result.observations.set_aside
+    traits, files = result.model.traits, dict(zip(data.traits, data.trait_files, strict=False))
     reasons: dict[tuple[int, str], list[int]] = {}
-    for trait in range(0 if sparse is None else len(data.traits)):
+    for trait in range(0 if sparse is None else len(traits)):
         assert sparse is not None
         rows = np.flatnonzero(sparse[:, trait]).tolist()
         reasons[trait, "too few carriers for a normal statistic"] = rows
@@ -27,10 +28,10 @@ def listed_cells(result: Result, data: Associations) -> pl.DataFrame:
         reasons.setdefault((trait, f"not used in fine-mapping: {reason}"), []).append(row)
     for (trait, reason), rows in reasons.items():
         listed = data.variants[np.array(rows, np.int64)].select(
-            file=pl.lit(data.trait_files[trait] if data.trait_files else None),
+            file=pl.lit(files.get(traits[trait])),
             line=None,
             variant="variant",
-            reason=pl.lit(f"{data.traits[trait]}: {reason}"),
+            reason=pl.lit(f"{traits[trait]}: {reason}"),
         )
         parts.append(listed.cast(pl.Schema(DROPPED_SCHEMA)))
     return pl.concat(parts)

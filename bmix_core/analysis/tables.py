@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis.findings import Findings
 from bmix_core.io.output import Table
 from bmix_core.io.result_table import result_table
 from bmix_core.model.summaries.labels import pattern_labels
@@ -22,68 +22,66 @@ from bmix_core.parallel import blocks
 _PIECE = 250_000
 
 
-def variants_table(analysis: Analysis) -> Iterator[pl.DataFrame]:
+def variants_table(analysis: Findings) -> Iterator[pl.DataFrame]:
     """In pieces, since the whole would add a third to the memory of a large fit."""
-    result, more = analysis.result, []
+    more = []
     if pair := analysis.request.difference:
-        posterior = vars(difference(result, *pair))
+        posterior = vars(difference(analysis, *pair))
         more += [pl.Series(f"{kind}_{'_minus_'.join(pair)}", x) for kind, x in posterior.items()]
     if analysis.loci is not None:
-        locus = pl.Series("locus", dtype=pl.UInt32).extend_constant(None, len(result))
+        locus = pl.Series("locus", dtype=pl.UInt32).extend_constant(None, len(analysis))
         more.append(locus.scatter(analysis.loci.calls, analysis.loci.locus_of_call))
-    for rows in blocks(len(result), _PIECE):
-        yield result_table(analysis.variants, result, rows).with_columns(x[rows] for x in more)
+    for rows in blocks(len(analysis), _PIECE):
+        yield result_table(analysis.identity, analysis, rows).with_columns(x[rows] for x in more)
 
 
-def loci_table(analysis: Analysis) -> pl.DataFrame:
+def loci_table(analysis: Findings) -> pl.DataFrame:
     """Each locus, with each trait's own evidence at its lead variant."""
     assert analysis.loci is not None
-    loci, result = analysis.loci, analysis.result
-    leads = result_table(analysis.variants, result, loci.leads)
+    loci = analysis.loci
+    leads = result_table(analysis.identity, analysis, loci.leads)
     kinds = ("beta", "se", "mean", "lfsr")
     wanted = ["effect_allele", "other_allele", "n_traits", "q_pleiotropy", "best_pattern"]
-    wanted += [f"{kind}_{trait}" for trait in result.traits for kind in kinds]
+    wanted += [f"{kind}_{trait}" for trait in analysis.traits for kind in kinds]
     return loci.table.hstack(leads.select(leads[name] for name in wanted if name in leads.columns))
 
 
-def patterns_table(analysis: Analysis) -> pl.DataFrame:
-    result = analysis.result
-    labels = pattern_labels(result.model)
+def patterns_table(analysis: Findings) -> pl.DataFrame:
+    labels = pattern_labels(analysis.model)
     return pl.DataFrame(
         {
-            "pattern": result.model.pattern_codes,
+            "pattern": analysis.model.pattern_codes,
             "description": list(labels.values()),
-            "weight": result.model.pattern_weights,
-            "mean_posterior": result.pattern_probabilities.mean(axis=0, dtype=float),
-            "n_best": np.bincount(result.best_pattern_index, minlength=len(labels)),
+            "weight": analysis.model.pattern_weights,
+            "mean_posterior": analysis.pattern_probabilities.mean(axis=0, dtype=float),
+            "n_best": np.bincount(analysis.best_pattern_index, minlength=len(labels)),
         }
     )
 
 
-def groups_table(analysis: Analysis) -> pl.DataFrame:
+def groups_table(analysis: Findings) -> pl.DataFrame:
     bounds = {"lower": pl.Float64, "upper": pl.Float64}
     return pl.DataFrame([vars(group) for group in analysis.groups], schema_overrides=bounds)
 
 
-def sharing_table(analysis: Analysis) -> pl.DataFrame:
-    result = analysis.result
-    found = sharing_of(result)
+def sharing_table(analysis: Findings) -> pl.DataFrame:
+    found = sharing_of(analysis)
     columns: dict[str, Any] = {"n_variants": found.n_variants}
     for name, alike in (("by_sign", found.by_sign), ("by_size", found.by_size)):
         columns |= {f"n_{name}": alike.expected, name: alike.share}
         columns |= {f"{name}_lower": alike.lower, f"{name}_upper": alike.upper}
-    columns["mashr_by_sign"] = pairwise_sharing(result, by="sign")
-    columns["mashr_by_size"] = pairwise_sharing(result, by="size")
-    return _by_pair(result.traits, **columns)
+    columns["mashr_by_sign"] = pairwise_sharing(analysis, by="sign")
+    columns["mashr_by_size"] = pairwise_sharing(analysis, by="size")
+    return _by_pair(analysis.traits, **columns)
 
 
-def molecular_traits_table(analysis: Analysis) -> pl.DataFrame:
-    assert analysis.result.molecular_traits is not None
-    return analysis.result.molecular_traits.table(analysis.request.fdr)
+def molecular_traits_table(analysis: Findings) -> pl.DataFrame:
+    assert analysis.molecular_traits is not None
+    return analysis.molecular_traits.table(analysis.request.fdr)
 
 
-def heritability_table(analysis: Analysis) -> pl.DataFrame:
-    found = analysis.result.heritability
+def heritability_table(analysis: Findings) -> pl.DataFrame:
+    found = analysis.heritability
     assert found is not None
     return pl.DataFrame(
         {
@@ -96,8 +94,8 @@ def heritability_table(analysis: Analysis) -> pl.DataFrame:
     )
 
 
-def genetic_correlation_table(analysis: Analysis) -> pl.DataFrame:
-    found = analysis.result.heritability
+def genetic_correlation_table(analysis: Findings) -> pl.DataFrame:
+    found = analysis.heritability
     assert found is not None
     return _by_pair(
         found.traits,
@@ -108,8 +106,8 @@ def genetic_correlation_table(analysis: Analysis) -> pl.DataFrame:
     )
 
 
-def _components(analysis: Analysis) -> Any:
-    return analysis.result.association and analysis.result.association.components
+def _components(analysis: Findings) -> Any:
+    return analysis.association and analysis.association.components
 
 
 def _by_pair(traits: tuple[str, ...], **matrices: np.ndarray) -> pl.DataFrame:
@@ -119,28 +117,28 @@ def _by_pair(traits: tuple[str, ...], **matrices: np.ndarray) -> pl.DataFrame:
     return pl.DataFrame({"trait_1": names[first], "trait_2": names[second], **columns})
 
 
-def samples_table(analysis: Analysis) -> pl.DataFrame:
+def samples_table(analysis: Findings) -> pl.DataFrame:
     """Posterior draws for the called variants, one row per draw."""
-    rows, n_samples = np.flatnonzero(analysis.calls), analysis.request.samples
-    draws = posterior_samples(analysis.result, n_samples, rows=rows)
-    return analysis.variants[np.repeat(rows, n_samples)].with_columns(
+    rows, n_samples = np.flatnonzero(analysis.calls()), analysis.request.samples
+    draws = posterior_samples(analysis, n_samples, rows=rows)
+    return analysis.identity[np.repeat(rows, n_samples)].with_columns(
         pl.Series("sample", np.tile(np.arange(1, n_samples + 1), len(rows))),
         *(
             pl.Series(f"effect_{trait}", draws[:, index].ravel())
-            for index, trait in enumerate(analysis.result.traits)
+            for index, trait in enumerate(analysis.traits)
         ),
     )
 
 
-def credible_sets_table(analysis: Analysis) -> pl.DataFrame:
-    return pl.DataFrame(analysis.result.credible_set_columns())
+def credible_sets_table(analysis: Findings) -> pl.DataFrame:
+    return pl.DataFrame(analysis.credible_set_columns())
 
 
 @dataclass(frozen=True)
 class ResultTable:
     about: str
-    build: Callable[[Analysis], Table]
-    is_there: Callable[[Analysis], object] = lambda analysis: True
+    build: Callable[[Findings], Table]
+    is_there: Callable[[Findings], object] = lambda analysis: True
 
 
 TABLES = {
@@ -155,22 +153,22 @@ TABLES = {
     "credible_sets": ResultTable(
         "Each credible set and its variants.",
         credible_sets_table,
-        lambda analysis: analysis.result.joint or analysis.result.fine_mapping,
+        lambda analysis: analysis.joint or analysis.fine_mapping,
     ),
     "molecular_traits": ResultTable(
         "Each gene or other molecular trait, with its lead variant and q-value.",
         molecular_traits_table,
-        lambda analysis: analysis.result.molecular_traits,
+        lambda analysis: analysis.molecular_traits,
     ),
     "heritability": ResultTable(
         "Each trait's heritability and intercept.",
         heritability_table,
-        lambda analysis: analysis.result.heritability,
+        lambda analysis: analysis.heritability,
     ),
     "genetic_correlation": ResultTable(
         "The genetic correlation of each pair of traits.",
         genetic_correlation_table,
-        lambda analysis: analysis.result.heritability and len(analysis.result.model.traits) > 1,
+        lambda analysis: analysis.heritability and len(analysis.model.traits) > 1,
     ),
     "variance_components": ResultTable(
         "The mixed model's genetic and residual covariances.",
@@ -182,7 +180,7 @@ TABLES = {
     "sharing": ResultTable(
         "Sharing by sign and by size, for each pair of traits.",
         sharing_table,
-        lambda analysis: len(analysis.result.traits) > 1,
+        lambda analysis: len(analysis.traits) > 1,
     ),
     "dropped": ResultTable(
         "Every input row that was left out, with the reason.", lambda analysis: analysis.dropped

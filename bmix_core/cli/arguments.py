@@ -1,16 +1,14 @@
 """The options of a `Request` as arguments, and their text as values."""
 
 import re
-from argparse import ArgumentParser
+from argparse import Action, ArgumentError, ArgumentParser
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 from bmix_core.analysis.request import Request
 from bmix_core.cli.terminal import numbers
 from bmix_core.errors import InputError
 from bmix_core.flags import flag_words, split_names
-from bmix_core.io.sources import Source
 from bmix_core.model.options import Need
 
 _READERS: dict[str, Callable[[str], Any]] = {
@@ -22,6 +20,15 @@ _READERS: dict[str, Callable[[str], Any]] = {
 _SECTIONS = {Need.GENOTYPES: "genotypes", Need.LEARNING: "model", Need.SITES: "regions and loci"}
 
 
+class _Once(Action):
+    """Argparse would keep the last of several values without a word."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if hasattr(namespace, self.dest):
+            raise ArgumentError(self, "takes one value, and was given more than once")
+        setattr(namespace, self.dest, value)
+
+
 def declare_options(parser: ArgumentParser, *, without: Sequence[Need] = ()) -> None:
     sections = {need: parser.add_argument_group(title) for need, title in _SECTIONS.items()}
     for name, spec in Request.specs().items():
@@ -29,7 +36,7 @@ def declare_options(parser: ArgumentParser, *, without: Sequence[Need] = ()) -> 
             continue
         group = next((sections[need] for need in sections if need in spec.needs), parser)
         how: dict[str, Any] = {
-            "action": "append" if spec.repeats else "store",
+            "action": "append" if spec.repeats else _Once,
             "metavar": spec.form,
         }
         how = how if spec.form else {"action": "store_true"}
@@ -43,8 +50,6 @@ def parse_options(texts: dict[str, Any]) -> dict[str, Any]:
 
 def _value(name: str, text: Any) -> Any:
     form = Request.specs()[name].form
-    if form == "INPUT":
-        return parse_sources(text)
     if name == "columns":
         return parse_columns(text)
     kinds = form.split("|")
@@ -55,20 +60,6 @@ def _value(name: str, text: Any) -> Any:
             if kind == kinds[-1]:
                 raise InputError(f"takes {form}, not {text!r}.", option=name) from None
     return text
-
-
-def parse_sources(arguments: Sequence[str]) -> list[Source]:
-    """Sources from `FILE` and `NAME=FILE`. An existing path wins, even with `=` in it."""
-    sources = []
-    for argument in arguments:
-        trait, equals, path = argument.partition("=")
-        if not equals or Path(argument).exists():
-            sources.append(Source(Path(argument)))
-        elif trait.strip() and path:
-            sources.append(Source(Path(path).expanduser(), trait.strip()))
-        else:
-            raise InputError(f"{argument!r} lacks a name or a file. Write NAME=FILE or FILE.")
-    return sources
 
 
 def parse_columns(values: Sequence[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from bmix_core.errors import InputError
 from bmix_core.model.options import Need
 
 if TYPE_CHECKING:
-    from bmix_core.analysis.findings import Analysis
+    from bmix_core.analysis.analysis import Analysis
 
 
 def declare_fit(parser: ArgumentParser) -> None:
@@ -39,7 +39,7 @@ def _declare_files(parser: ArgumentParser) -> None:
 def _fit(*, out: Path, overwrite: bool, parquet: bool, **options: Any) -> None:
     request = Request(**parse_options(options))
 
-    from bmix_core.analysis.workflow import run
+    from bmix_core.analysis.api import run
     from bmix_core.report.folder import check_folder, write_results
 
     check_folder(request, out, parquet=parquet, overwrite=overwrite)

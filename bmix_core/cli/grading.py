@@ -68,7 +68,7 @@ def _evaluate(*, fdr: float, **options: Any) -> None:
         study = simulate(settings, progress=progress)
         result = fit_study(study, progress=progress, **options)
     scores = {result.method: score_fit(study, result, fdr=fdr)}
-    for note in result.notes:
+    for note in result.remarks:
         say(f"Note: {note}")
     if signals := shared_signals(study, result, fdr):
         say(

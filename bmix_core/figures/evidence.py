@@ -1,16 +1,16 @@
-"""What a result says for one claim: the evidence at each variant and signal, and the calls."""
+"""What an analysis says for one claim: the evidence at each variant and signal, and the calls."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.common import Bools, Floats
 from bmix_core.errors import InputError
 from bmix_core.figures.diagnostics import minus_log10_p
 from bmix_core.figures.traits import short
 from bmix_core.model.questions.answers import Answer
-from bmix_core.model.result import Result
 
 _CEILING = 12
 _CHANCE = "−log10 chance of being wrong"
@@ -33,14 +33,14 @@ class Verdicts:
     signal_called: Bools = field(default_factory=lambda: np.zeros(0, bool))
 
 
-def for_what_was_asked(result: Result, fdr: float) -> Verdicts:
+def for_what_was_asked(result: Analysis, fdr: float) -> Verdicts:
     """The first question; failing that, affecting several traits, or the only one."""
     if asked := answers_of(result):
         return for_question(result, asked[0].question.name, fdr)
     return for_sharing(result, fdr) if len(result.traits) > 1 else for_any_effect(result, fdr)
 
 
-def for_question(result: Result, name: str, fdr: float) -> Verdicts:
+def for_question(result: Analysis, name: str, fdr: float) -> Verdicts:
     answer = next((one for one in answers_of(result) if one.question.name == name), None)
     if answer is None:
         raise InputError(f"was not asked under the name {name!r}.", option="question")
@@ -56,7 +56,7 @@ def for_question(result: Result, name: str, fdr: float) -> Verdicts:
     )
 
 
-def for_sharing(result: Result, fdr: float) -> Verdicts:
+def for_sharing(result: Analysis, fdr: float) -> Verdicts:
     mapping, signals = result.fine_mapping, result.credible_sets
     return Verdicts(
         title=_CHANCE,
@@ -70,7 +70,7 @@ def for_sharing(result: Result, fdr: float) -> Verdicts:
     )
 
 
-def for_any_effect(result: Result, fdr: float) -> Verdicts:
+def for_any_effect(result: Analysis, fdr: float) -> Verdicts:
     return Verdicts(
         title="log10 Bayes factor",
         about="The Bayes factor weighs any effect against none.",
@@ -80,7 +80,7 @@ def for_any_effect(result: Result, fdr: float) -> Verdicts:
     )
 
 
-def for_trait(result: Result, trait: int, fdr: float) -> Verdicts:
+def for_trait(result: Analysis, trait: int, fdr: float) -> Verdicts:
     """One trait's P values, with its own calls."""
     name = result.traits[trait]
     q = result.answers.q_affects.get(name) if result.answers else None
@@ -94,11 +94,11 @@ def for_trait(result: Result, trait: int, fdr: float) -> Verdicts:
     )
 
 
-def answers_of(result: Result) -> tuple[Answer, ...]:
+def answers_of(result: Analysis) -> tuple[Answer, ...]:
     return result.answers.asked if result.answers else ()
 
 
-def call_name(result: Result) -> str:
+def call_name(result: Analysis) -> str:
     if len(result.traits) == 1:
         return "Called"
     return "Called pleiotropic" if result.joint else "Associated with two or more traits"
@@ -108,7 +108,7 @@ def _sureness(error: Floats) -> Floats:
     return -np.log10(np.clip(error, 10.0**-_CEILING, 1))
 
 
-def _about(result: Result, claim: str) -> str:
+def _about(result: Analysis, claim: str) -> str:
     scale = f"2 is a probability of 99%, and the scale ends at {_CEILING}."
     if not result.credible_sets:
         return f"The higher the variants, the surer it is that they {claim}: {scale}"

@@ -7,6 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 import polars as pl
 
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.analysis.genes import with_genes
 from bmix_core.common import Bools, Floats, Ints
 from bmix_core.figures.diagnostics import minus_log10_p
@@ -23,7 +24,6 @@ from bmix_core.figures.theme import (
 )
 from bmix_core.figures.thinning import WIDE, drawn_rows
 from bmix_core.figures.traits import short
-from bmix_core.model.result import Result
 
 CALLED = PROBABILITY_SCALE[-1][1]
 MAX_LOCUS_TRAITS = 4
@@ -85,7 +85,7 @@ def locus_members(variants: pl.DataFrame, genome: GenomeAxis, row: int, reach: f
 
 
 def manhattan(
-    result: Result, genome: GenomeAxis, evidence: Verdicts, *, among: Bools | None = None
+    result: Analysis, genome: GenomeAxis, evidence: Verdicts, *, among: Bools | None = None
 ) -> go.Figure:
     """Each variant's evidence with the calls in colour, beneath the signals' if it has any."""
     called = evidence.called
@@ -151,7 +151,7 @@ def manhattan(
 
 
 def mark_manhattan(
-    chart: go.Figure, result: Result, genome: GenomeAxis, evidence: Verdicts, row: int
+    chart: go.Figure, result: Analysis, genome: GenomeAxis, evidence: Verdicts, row: int
 ) -> go.Figure:
     """Move the mark on a `manhattan` plot, which is much quicker than drawing another."""
     x = (genome.x[row] - chart.layout.meta["origin"]) / chart.layout.meta["unit"]
@@ -159,7 +159,7 @@ def mark_manhattan(
     return mark(chart, float(x), float(height), variant_name(result.variants, row), below=True)
 
 
-def site_names(result: Result, rows: Ints) -> list[str]:
+def site_names(result: Analysis, rows: Ints) -> list[str]:
     """What to call each variant's locus: its molecular trait, its nearest gene, or else its ID."""
     sites = result.identity[rows]
     if result.genes is not None and len(rows):
@@ -168,7 +168,7 @@ def site_names(result: Result, rows: Ints) -> list[str]:
     return sites.select(pl.coalesce(pl.col(known).cast(pl.String))).to_series().to_list()
 
 
-def _labels(result: Result, rows: Ints, x: Floats, y: Floats, width: float) -> dict[str, Any]:
+def _labels(result: Analysis, rows: Ints, x: Floats, y: Floats, width: float) -> dict[str, Any]:
     """Names over the highest points, as far as there is room."""
     chosen: list[int] = []
     left = np.lexsort((-result.log10_bf[rows], -y.round(2)))
@@ -194,7 +194,7 @@ def _labels(result: Result, rows: Ints, x: Floats, y: Floats, width: float) -> d
 
 
 def locus_view(
-    result: Result, genome: GenomeAxis, called: Bools, row: int, nearby: Bools
+    result: Analysis, genome: GenomeAxis, called: Bools, row: int, nearby: Bools
 ) -> go.Figure:
     """The variants in `nearby`: their posterior above the P values of the strongest traits."""
     rows = np.flatnonzero(nearby)
@@ -242,7 +242,7 @@ def locus_view(
 
 
 def _points(
-    result: Result, rows: Ints, x: Floats, y: Floats, colour: str, name: str
+    result: Analysis, rows: Ints, x: Floats, y: Floats, colour: str, name: str
 ) -> dict[str, Any]:
     listed = rows.tolist()
     return {

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from bmix_core.common import Singles
 from bmix_core.errors import InputError, Remedy
@@ -57,10 +58,15 @@ class LdMatrix:
     lookup = align
 
 
-def read_ld_matrix(source: Source, size: float | None = None) -> LdMatrix:
+def read_ld_matrix(source: Source | ArrayLike, size: float | None = None) -> LdMatrix:
     """`size` is the number of individuals that the correlations were measured in."""
     if size is not None and not size >= 10:
         raise InputError("must be a number of individuals, at least 10.", option="ld_size")
+    if not isinstance(source, Source):
+        name, header = "The LD matrix", getattr(source, "columns", ())
+        values = np.atleast_2d(np.array(source, np.float32))
+        named = tuple(header) if any(isinstance(label, str) for label in header) else None
+        return LdMatrix(name, _checked(name, values), named, size or DEFAULT_SIZE)
     # The first row is read as data, so that a header may lack a cell above the rows' names.
     first: list[str] = []
 
@@ -82,7 +88,7 @@ def read_ld_matrix(source: Source, size: float | None = None) -> LdMatrix:
     return LdMatrix(str(source), _checked(source, np.vstack(parts)), names, size or DEFAULT_SIZE)
 
 
-def _checked(source: Source, values: Singles) -> Singles:
+def _checked(source: Source | str, values: Singles) -> Singles:
     if values.shape[0] != values.shape[1]:
         raise InputError(
             f"{source} is not a square matrix: it has {len(values):,} rows of {values.shape[1]:,} "

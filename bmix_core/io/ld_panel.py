@@ -39,6 +39,10 @@ class LdPanel:
         self._starts = np.cumsum([0, *(part.n_variants for part in self._parts)])
         self._aligned: tuple[pl.DataFrame, GenotypeLd] | None = None
 
+    def __getstate__(self) -> dict[str, object]:
+        """So that an analysis can be pickled: the alignment holds a function."""
+        return vars(self) | {"_aligned": None}
+
     @property
     def _variants(self) -> pl.DataFrame:
         return pl.concat(_comparable(part.variants) for part in self._parts)

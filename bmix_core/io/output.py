@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import Any, BinaryIO, Literal
 
 import polars as pl
 
@@ -44,6 +44,15 @@ def table_bytes(table: Table, *, kind: TableFormat = "tsv") -> bytes:
     buffer = io.BytesIO()
     write_table(table, buffer, kind=kind)
     return buffer.getvalue()
+
+
+def as_pandas(table: Table) -> Any:
+    """The frame that pandas reads from this table's file."""
+    import pandas as pd
+
+    text = table_bytes(table)
+    has_rows = text.index(b"\n") < len(text) - 1
+    return pd.read_csv(io.BytesIO(text), sep="\t", engine="pyarrow" if has_rows else "c")
 
 
 def _without_nan(table: pl.DataFrame) -> pl.LazyFrame:

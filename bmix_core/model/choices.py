@@ -7,7 +7,7 @@ import numpy as np
 
 from bmix_core.common import Floats
 from bmix_core.errors import InputError
-from bmix_core.model.data.noise import Origin, check_correlation
+from bmix_core.model.data.noise import check_correlation
 from bmix_core.model.data.observations import in_order_of, per_trait
 from bmix_core.model.engine.contrasts import Contrast
 from bmix_core.model.options import NULL_PENALTY, Need, Options, is_word
@@ -16,7 +16,7 @@ from bmix_core.model.prior import Prior, as_numbers, check_patterns, equicorrela
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """`prior`, `correlation` and `inflation` are None where they are to be learned."""
+    """`prior`, `correlation` and `inflation` are None unless they were stated."""
 
     options: Options
     contrast: Contrast | None
@@ -25,28 +25,20 @@ class Choices:
     null_penalty: float
     correlation: Floats | None
     inflation: Floats | None
-    correlation_origin: Origin
-    inflation_origin: Origin
 
     @classmethod
     def of(cls, options: Options, traits: tuple[str, ...]) -> Choices:
         contrast = None if options.reference is None else Contrast(traits, options.reference)
         n_modelled = len(traits if contrast is None else contrast.names)
         prior = _prior(options.prior, n_modelled)
-        correlation = _correlation(options.null_correlation, traits)
-        usual = "auto" if correlation is None else "none"
-        inflation = _inflation(usual if options.inflation is None else options.inflation, traits)
-        given: Origin = "assumed" if options.inflation is None else "stated"
         return cls(
             options,
             contrast,
             prior,
             _patterns(options.patterns, n_modelled),
             float(options.null_penalty or (NULL_PENALTY if prior is None else 1)),
-            correlation,
-            inflation,
-            "estimated" if correlation is None else "stated",
-            "estimated" if inflation is None else given,
+            _correlation(options.null_correlation, traits),
+            _inflation(options.inflation, traits),
         )
 
     def record(self) -> dict[str, Any]:
@@ -91,7 +83,7 @@ def _correlation(wanted: Any, traits: tuple[str, ...]) -> Floats | None:
 
 
 def _inflation(wanted: Any, traits: tuple[str, ...]) -> Floats | None:
-    if is_word(wanted, "auto"):
+    if wanted is None or is_word(wanted, "auto"):
         return None
     values = 1.0 if is_word(wanted, "none") else in_order_of(traits, wanted, "The inflation")
     return per_trait(values, len(traits), "The inflation")

@@ -37,16 +37,6 @@ def about_cuts(traits: tuple[str, ...], cuts: Floats) -> str:
     return f"The input was cut by significance, and the weights allow for it: {listed}."
 
 
-def about_few_regions(n_traits: int) -> str:
-    start = "The variants lie in too few regions to estimate their noise from."
-    if n_traits == 1:
-        return f"{start} No inflation is assumed."
-    return (
-        f"{start} The studies are assumed to share no individuals, and not to be inflated. If they "
-        "overlap, state the null correlation or give an LD panel."
-    )
-
-
 def about_crowding(weights: Floats) -> str:
     return (
         f"{(weights < 1).sum():,} variants lie in regions crowded with strong signals, as long "

@@ -4,25 +4,18 @@ The commands, the report's settings and the Python signatures are all drawn from
 Nothing here loads NumPy, so that the command line's help appears at once.
 """
 
-import inspect
-from annotationlib import Format
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import Enum
-from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
+from typing import Any, Literal, get_args
 
-from bmix_core.errors import InputError, Remedy
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
-    from bmix_core.model.prior import Prior
+from bmix_core.errors import InputError, Remedy, TooLargeError
 
 type Method = Literal["per-trait", "marginal", "joint"]
 METHODS: tuple[Method, ...] = get_args(Method.__value__)
 DEFAULT_FDR = 0.05
 NULL_PENALTY = 10.0
+MOST_JOINT_TRAITS = 20
 
 
 class Need(Enum):
@@ -33,6 +26,7 @@ class Need(Enum):
     SITES = "needs the variants' positions, which arrays lack."
     LEARNING = "has no effect on a saved model."
     MARGINAL = "needs the marginal method."
+    JOINT = "needs a joint fit of genotypes."
 
 
 @dataclass(frozen=True)
@@ -60,6 +54,10 @@ class Options:
     method: str | None = option(
         None, "|".join(METHODS), "default: joint with genotypes, else marginal"
     )
+    joint_model: str = option(
+        "auto", "auto|mixture|signals", "default auto: by linkage and the share of signals",
+        Need.GENOTYPES, Need.JOINT,
+    )  # fmt: skip
     df: Any = option(None, "X,...", "degrees of freedom, for small studies", Need.TABLES)
     kinship: Any = option(
         "auto", "auto|none|FILE", "default auto: from the genotypes, if needed", Need.GENOTYPES
@@ -99,11 +97,9 @@ class Options:
     ld: Any = option(
         None, "PREFIX", "a PLINK panel for fine-mapping; @ stands for the chromosome", Need.SITES
     )
-    ld_matrix: Any = option(
-        None, "FILE", "one region's signed r, instead of a panel", Need.TABLES, Need.SITES
-    )
-    ld_size: int | None = option(
-        None, "N", "the individuals behind that matrix; default 500", Need.TABLES, Need.SITES
+    ld_matrix: Any = option(None, "FILE", "one region's signed r, instead of a panel", Need.TABLES)
+    ld_size: float | None = option(
+        None, "N", "the individuals behind that matrix; default 500", Need.TABLES
     )
     ld_scores: Any = option(
         None, "PREFIX", "in LDSC's layout, for the noise and heritability", Need.TABLES, Need.SITES
@@ -140,12 +136,15 @@ class Options:
             object.__setattr__(self, "df", None)
         check_fdr(self.fdr)
         is_automatic, penalty = is_word(self.prior, "auto"), self.null_penalty
+        has_matrix, has_signals = self.ld_matrix is not None, self.joint_model == "signals"
         for name, is_valid, rule in (
             ("null_penalty", penalty is None or 1 <= penalty < 1e300, "must be at least 1"),
+            ("null_penalty", penalty is None or not self.fixed_weights, "needs learned weights"),
+            ("joint_model", is_automatic or not has_signals, "signals takes no other prior"),
             ("locus_r2", 0 < self.locus_r2 <= 1, "must lie between 0 and 1"),
             ("locus_distance", self.locus_distance >= 0, "must not be negative"),
-            ("ld_matrix", None in (self.ld, self.ld_matrix), "cannot go with a panel. Give one"),
-            ("ld_size", self.ld_matrix or self.ld_size is None, "is the size behind an LD matrix"),
+            ("ld_matrix", self.ld is None or not has_matrix, "cannot go with a panel. Give one"),
+            ("ld_size", has_matrix or self.ld_size is None, "is the size behind an LD matrix"),
             ("samples", self.samples >= 0, "must not be negative"),
             ("difference", len(self.difference) in (0, 2), "takes two traits, as in LDL,HDL"),
             ("patterns", is_automatic or self.patterns is None, "go with the automatic prior"),
@@ -160,12 +159,6 @@ class Options:
             )
         if self.effect_scale == "z" and self.reference is not None:
             raise InputError("Contrasts compare effects, so they cannot be on the z scale.")
-
-    @staticmethod
-    def of(keywords: Mapping[str, Any]) -> Options:
-        for name in keywords.keys() - Options.specs().keys():
-            raise TypeError(f"There is no option {name!r}. They are: {', '.join(Options.specs())}.")
-        return Options(**keywords)
 
     @classmethod
     def specs(cls) -> dict[str, Spec]:
@@ -185,7 +178,7 @@ class Options:
     ) -> AnalysisKind:
         """The kind of analysis that these options make of some input, once they all suit it."""
         method = self.method or ("joint" if genotypes else "marginal")
-        if method == "joint" and not genotypes and (self.ld or self.ld_matrix):
+        if method == "joint" and not genotypes and (self.ld or self.ld_matrix is not None):
             method = "marginal"  # With LD it is fine-mapped jointly as well.
         if method != "marginal" and not genotypes:
             raise InputError(f"{method} {Need.GENOTYPES.value}", option="method")
@@ -212,50 +205,18 @@ class AnalysisKind:
             Need.SITES: self.sites,
             Need.LEARNING: not self.saved_model,
             Need.MARGINAL: self.method == "marginal",
+            Need.JOINT: self.method == "joint",
         }
         return next((need for need in spec.needs if not met[need]), None)
 
 
-class Keywords(TypedDict, total=False):
-    """`Options` for type checkers. A path stands for the file that the command would read."""
-
-    method: Method | str | None
-    df: ArrayLike | None
-    kinship: ArrayLike | PathLike[str]
-    normalise: Literal["auto", "none"]
-    prior: Prior | str | PathLike[str]
-    patterns: Mapping[str, ArrayLike] | PathLike[str] | None
-    learn_patterns: bool
-    fixed_weights: bool
-    null_penalty: float | None
-    null_correlation: ArrayLike | PathLike[str] | None
-    inflation: ArrayLike | None
-    effect_scale: Literal["auto", "effect", "z"]
-    reference: str | None
-    exclude_from_fit: Sequence[str]
-    exclude: Sequence[str]
-    fdr: float
-    ld: str | PathLike[str] | None
-    ld_matrix: str | PathLike[str] | None
-    ld_size: int | None
-    ld_scores: str | PathLike[str] | None
-    scheduler: str | None
-    locus_distance: int
-    locus_r2: float
-    genes: str | PathLike[str] | None
-    question: Sequence[str] | Mapping[str, str]
-    difference: Sequence[str]
-    samples: int
-
-
-def takes_options[Function: Callable[..., Any]](function: Function) -> Function:
-    """Show a function's `**options` one by one in `help()` and in editors."""
-    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
-    kind = inspect.Parameter.KEYWORD_ONLY
-    listed = [inspect.Parameter(item.name, kind, default=item.default) for item in fields(Options)]
-    own = list(signature.parameters.values())[:-1]
-    function.__signature__ = signature.replace(parameters=own + listed)  # type: ignore[attr-defined]
-    return function
+def check_joint_size(n_traits: int) -> None:
+    if n_traits > MOST_JOINT_TRAITS:
+        raise TooLargeError(
+            f"The joint method takes at most {MOST_JOINT_TRAITS} traits, and there are {n_traits}.",
+            Remedy("choose some", "traits"),
+            Remedy("test one variant at a time", "method", "marginal"),
+        )
 
 
 def check_fdr(fdr: float) -> float:

@@ -1,9 +1,9 @@
 """What a fit returns."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, wraps
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -15,16 +15,8 @@ from bmix_core.model.engine.likelihood import log_bayes_factors
 from bmix_core.model.engine.weights import Step
 from bmix_core.model.fine_mapping import CredibleSet, FineMapping
 from bmix_core.model.fitted import Model
-from bmix_core.model.heritability import Heritability
 from bmix_core.model.options import DEFAULT_FDR, check_fdr
 from bmix_core.parallel import blocks, parallel_map
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from bmix_core.analysis.qtl import MolecularTraits
-    from bmix_core.model.association.record import AssociationRecord
-    from bmix_core.model.questions.answers import Answers
 
 _PER_VARIANT = (
     "beta", "se", "mean", "sd", "lfsr", "log10_bf", "variant_loglik", "pattern_probabilities",
@@ -42,6 +34,20 @@ class Learning:
     """The variants that they were learned from, if one at a time."""
     gap: float | None = None
     """How far, at most, the objective is below its maximum."""
+    from_background: bool = False
+
+
+def once[Value](compute: Callable[[Any], Value]) -> Callable[[Any], Value]:
+    """Keep what a function makes of a result, since several figures and tables may need it."""
+    name = f"{compute.__module__}.{compute.__qualname__}"
+
+    @wraps(compute)
+    def remembered(result: Result) -> Value:
+        if name not in result.memory:
+            result.memory[name] = compute(result)
+        return result.memory[name]
+
+    return remembered
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,23 +94,24 @@ class Result:
     joint: JointFit | None = None
     """With it, `beta` and `se` are still the one-at-a-time estimates."""
     fine_mapping: FineMapping | None = None
-    heritability: Heritability | None = None
-    association: AssociationRecord | None = None
-    """With genotypes, how they became `beta` and `se`."""
-    molecular_traits: MolecularTraits | None = None
-    """For QTLs, what holds for each gene or other molecular trait."""
-    genes: Any = None
-    """The genes that name its loci and signals, if any were given."""
-    signal_genes: Mapping[str, list[Any]] = field(default_factory=dict)
-    answers: Answers | None = None
-    """To the questions that were asked, and about each trait on its own."""
-    notes: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    """The `notes` that the readers and the fit left."""
 
     def __len__(self) -> int:
         return len(self.mean)
 
     def __repr__(self) -> str:
         return f"Result({self.method}, {len(self)} variants, traits {self.traits})"
+
+    @cached_property
+    def memory(self) -> dict[str, Any]:
+        """What `once` has worked out."""
+        return {}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """All that a reader should know beside the numbers."""
+        return self.remarks
 
     @property
     def loglik(self) -> float:
@@ -149,7 +156,8 @@ class Result:
     def p_null(self) -> Floats:
         return self.pattern_probabilities[:, 0]
 
-    @cached_property
+    @property
+    @once
     def best_pattern_index(self) -> Ints:
         """Each variant's most probable pattern, as a place in `pattern_names`."""
         # In blocks, since argmax across the slow axis would copy the whole table.
@@ -165,7 +173,8 @@ class Result:
         """The chance that calling this variant pleiotropic is wrong."""
         return self.call_rule.errors if len(self.traits) > 1 else np.ones(len(self))
 
-    @cached_property
+    @property
+    @once
     def q_pleiotropy(self) -> Floats:
         """The smallest false discovery rate at which each variant is called pleiotropic."""
         return q_values(self.pleiotropy_error)
@@ -177,7 +186,8 @@ class Result:
             self.lfsr, self.se, self.p_pleiotropy, by_signs=by_signs, p_null=self.p_null
         )
 
-    @cached_property
+    @property
+    @once
     def q_call(self) -> Floats:
         """The smallest false discovery rate at which each variant is among the `calls`."""
         return q_values(self.call_rule.errors) if len(self.traits) == 1 else self.q_pleiotropy
@@ -189,23 +199,14 @@ class Result:
         """In how many traits each variant's sign is established."""
         return count_signs(self.lfsr, self.se, lfsr)
 
-    def with_answers(self, answers: Answers) -> Result:
-        return replace(self, answers=answers, notes=(*self.notes, *answers.notes))
-
-    def take(self, rows: Ints) -> Result:
+    def take(self, rows: Ints) -> Self:
         """The result for some of the variants, with q-values among those alone."""
         arrays = {name: x[rows] for name, x in vars(self).items() if name in _PER_VARIANT}
         identity = None if self.identity is None else self.identity[rows]
         names = np.asarray(self.variant_names)[rows] if identity is None else identity["variant"]
         if self.fine_mapping:
             arrays["fine_mapping"] = self.fine_mapping.take(rows)
-        arrays |= {
-            "answers": None,
-            "molecular_traits": None,
-            "signal_genes": {},
-            "identity": identity,
-            "variants": names,
-        }
+        arrays |= {"identity": identity, "variants": names}
         return replace(self, observations=self.observations.take(rows), **arrays)
 
     def pattern_log10_bf(self, row: int) -> Floats:
@@ -238,9 +239,7 @@ class Result:
     def credible_set_columns(self) -> dict[str, list[Any]]:
         """The columns of `credible_sets.tsv`."""
         mapping = self.fine_mapping or FineMapping(())
-        columns = mapping.set_columns(self.variant_names, self.traits)
-        columns |= self.signal_genes
-        return columns | (self.answers.signal_columns() if self.answers else {})
+        return mapping.set_columns(self.variant_names, self.traits)
 
     def columns(self, best_pattern: Any = None, rows: Rows = EVERY) -> dict[str, Any]:
         """The results table without the variants' identity. `best_pattern` is for `rows`."""
@@ -252,7 +251,6 @@ class Result:
         }
         mapping = self.fine_mapping or (self.joint and FineMapping(()))
         per_pattern = zip(self.pattern_names, self.pattern_probabilities[rows].T, strict=True)
-        answers = self.answers.variant_columns() if self.answers else {}
         return {
             **per_trait,
             "log10_bf": self.log10_bf[rows],
@@ -263,16 +261,4 @@ class Result:
             "q_pleiotropy": self.q_pleiotropy[rows],
             **({ONE_TRAIT_COLUMN: self.q_call[rows]} if len(self.traits) == 1 else {}),
             **(mapping.variant_columns(len(self), self.traits, rows) if mapping else {}),
-            **{name: values[rows] for name, values in answers.items()},
         }
-
-    def to_frame(self) -> pd.DataFrame:
-        """One row per variant, with the columns of `variants.tsv`."""
-        import pandas as pd
-
-        known = (
-            {"variant": self.variant_names} if self.identity is None else self.identity.to_dict()
-        )
-        return pd.DataFrame(
-            {name: np.asarray(cells) for name, cells in known.items()} | self.columns()
-        )

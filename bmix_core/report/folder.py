@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.analysis.request import Request
 from bmix_core.analysis.tables import TABLES
 from bmix_core.common import Progress, no_progress
@@ -46,7 +46,7 @@ def result_files(analysis: Analysis, *, parquet: bool = False) -> dict[str, Writ
         kind: TableFormat = "parquet" if parquet and name == "variants" else "tsv"
         if offered.is_there(analysis):
             writers[f"{name}.{kind}"] = partial(table, offered.build, kind)
-    writers["model.json"] = lambda file: file.write(model_to_json(analysis.result.model).encode())
+    writers["model.json"] = lambda file: file.write(model_to_json(analysis.model).encode())
     writers["report.html"] = lambda file: file.write(render_report(analysis).encode())
     return writers
 
@@ -62,7 +62,7 @@ def write_results(
     """Write the tables, `model.json` and `report.html`, and return the files' names."""
     writers = result_files(analysis, parquet=parquet)
     largest, *rest = writers
-    inputs = analysis.request.paths
+    inputs = [*analysis.request.paths, *(Path(file.name) for file in analysis.files)]
     with (
         output_folder(Path(folder), own=_OWN, overwrite=overwrite, inputs=inputs) as staged,
         ThreadPoolExecutor(1) as side,
@@ -73,7 +73,7 @@ def write_results(
                 writers[name](file)
 
         # The report is drawn while the table of variants waits for the disk, if memory allows.
-        others = (side.map if len(analysis.result) <= _MOST_AT_ONCE else map)(write, rest)
+        others = (side.map if len(analysis) <= _MOST_AT_ONCE else map)(write, rest)
         progress(f"Writing {largest}", 0.0)
         write(largest)
         progress("Writing the report", 0.5)

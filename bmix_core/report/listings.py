@@ -6,13 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.common import Bools, Ints
 from bmix_core.figures.evidence import answers_of
 from bmix_core.figures.genome import site_names
 from bmix_core.figures.locus import rows_around
 from bmix_core.model.questions.answers import Answer
-from bmix_core.model.result import Result
 from bmix_core.report import captions
 
 type Kind = Literal["words", "number", "count", "rate", "probability"]
@@ -65,18 +64,18 @@ class Listing:
 
 def calls(analysis: Analysis) -> Listing:
     """The called loci, or the called variants if there are no loci."""
-    result, loci = analysis.result, analysis.loci
-    has_several = len(result.traits) > 1
+    loci = analysis.loci
+    has_several = len(analysis.traits) > 1
     if loci is None:
-        rows = np.flatnonzero(analysis.calls)
-        return _variants(result, rows, result.q_call, captions.EVIDENCE)
+        rows = np.flatnonzero(analysis.calls())
+        return _variants(analysis, rows, analysis.q_call, captions.EVIDENCE)
     table = loci.table
     named = _columns(table, ("Gene", "words", "nearest_gene"), ("Locus", "number", "locus"))
     if "q_locus" not in table:
-        q = result.q_call[loci.leads]
+        q = analysis.q_call[loci.leads]
         columns = (*named, *_columns(table, ("Calls", "count", "n_calls")), Column("q", "rate", q))
         listing = Listing("Lead variant", captions.EVIDENCE, "loci.tsv", loci.leads, columns)
-        return _sorted(listing, result, q)
+        return _sorted(listing, analysis, q)
     columns = (
         *named,
         *_columns(table, ("q locus", "rate", "q_locus"), ("Signals", "count", "n_signals")),
@@ -89,10 +88,10 @@ def calls(analysis: Analysis) -> Listing:
     listing = Listing(
         "Lead variant", f"{about} {captions.EVIDENCE}", "loci.tsv", loci.leads, columns
     )
-    return _sorted(listing, result, table["q_shared"].to_numpy(), table["q_locus"].to_numpy())
+    return _sorted(listing, analysis, table["q_shared"].to_numpy(), table["q_locus"].to_numpy())
 
 
-def signals(result: Result) -> Listing:
+def signals(result: Analysis) -> Listing:
     """Every credible set, the surest to be shared first."""
     listing = _signals(result)
     return _sorted(listing, result, np.array([1 - one.p_shared for one in result.credible_sets]))
@@ -100,7 +99,7 @@ def signals(result: Result) -> Listing:
 
 def molecular_traits(analysis: Analysis) -> Listing:
     """Those that share a variant with a GWAS trait first, then the surest QTLs."""
-    found = analysis.result.molecular_traits
+    found = analysis.molecular_traits
     assert found is not None
     table, shared = found.table(analysis.request.fdr), found.gwas
     columns = _columns(
@@ -114,15 +113,15 @@ def molecular_traits(analysis: Analysis) -> Listing:
     about = captions.MOLECULAR_TRAITS + f" {captions.COLOCALISED}" * bool(shared)
     listing = Listing("Lead variant", about, "molecular_traits.tsv", found.lead_rows, columns)
     errors = (table[name].to_numpy() for name in (*(f"q_shared_{t}" for t in shared), "q_qtl"))
-    return _sorted(listing, analysis.result, *errors)
+    return _sorted(listing, analysis, *errors)
 
 
-def answer(result: Result, found: Answer, fdr: float) -> Listing:
+def answer(result: Analysis, found: Answer, fdr: float) -> Listing:
     """What is called for a question: signals if there are any, and otherwise variants."""
     return _called(result, found.q, found.signal_q, fdr)
 
 
-def of_trait(result: Result, trait: str, fdr: float, *, only: bool) -> Listing:
+def of_trait(result: Analysis, trait: str, fdr: float, *, only: bool) -> Listing:
     """A trait's own calls, or those that affect it and no other."""
     assert result.answers is not None
     q = (result.answers.q_only if only else result.answers.q_affects)[trait]
@@ -130,7 +129,7 @@ def of_trait(result: Result, trait: str, fdr: float, *, only: bool) -> Listing:
     return _called(result, q, np.array(signal_q), fdr)
 
 
-def locus_of(result: Result, row: int) -> int | None:
+def locus_of(result: Analysis, row: int) -> int | None:
     """The number of the fine-mapped locus that holds a variant, or else whose plot shows it."""
     loci = result.fine_mapping.loci if result.fine_mapping else ()
     spanning = [n for n, one in enumerate(loci, 1) if one.rows.min() <= row <= one.rows.max()]
@@ -138,7 +137,7 @@ def locus_of(result: Result, row: int) -> int | None:
     return next((number for number in spanning if row in rows_around(result, number)), None)
 
 
-def locus_titles(result: Result) -> list[str]:
+def locus_titles(result: Analysis) -> list[str]:
     """For each fine-mapped locus: its number, its gene if that is known, and its lead variant."""
     assert result.fine_mapping is not None
     leads = np.array([locus.lead for locus in result.fine_mapping.loci], int)
@@ -146,7 +145,7 @@ def locus_titles(result: Result) -> list[str]:
     return [f"Locus {n}: {', '.join(dict.fromkeys(pair))}" for n, pair in enumerate(pairs, 1)]
 
 
-def locus_summary(result: Result, locus: int) -> str:
+def locus_summary(result: Analysis, locus: int) -> str:
     """What fine-mapping found at a locus, and what it assumed or left out there."""
     mapping = result.fine_mapping
     assert mapping is not None
@@ -170,19 +169,19 @@ def locus_summary(result: Result, locus: int) -> str:
     return " ".join(said)
 
 
-def _called(result: Result, q: np.ndarray, signal_q: np.ndarray, fdr: float) -> Listing:
+def _called(result: Analysis, q: np.ndarray, signal_q: np.ndarray, fdr: float) -> Listing:
     if not len(signal_q):
         return _variants(result, np.flatnonzero(q <= fdr), q, captions.EVIDENCE)
     listing, lines = _signals(result, q=signal_q), np.flatnonzero(signal_q <= fdr)
     return _sorted(listing.take(lines), result, signal_q[lines])
 
 
-def _variants(result: Result, rows: Ints, q: np.ndarray, about: str) -> Listing:
+def _variants(result: Analysis, rows: Ints, q: np.ndarray, about: str) -> Listing:
     columns = (Column("q", "rate", q[rows]),)
     return _sorted(Listing("Variant", about, "variants.tsv", rows, columns), result, q[rows])
 
 
-def _signals(result: Result, q: np.ndarray | None = None) -> Listing:
+def _signals(result: Analysis, q: np.ndarray | None = None) -> Listing:
     """In the order of their numbers. With `q`, they are listed for that claim alone."""
     mapping, sets = result.fine_mapping, result.credible_sets
     assert mapping is not None
@@ -216,7 +215,7 @@ def _signals(result: Result, q: np.ndarray | None = None) -> Listing:
     return Listing(title, about, "credible_sets.tsv", leads, tuple(columns), False, members)
 
 
-def _affected(result: Result, p_traits: np.ndarray) -> str:
+def _affected(result: Analysis, p_traits: np.ndarray) -> str:
     """The traits that are likelier affected than not, with the probability where it is in doubt."""
     likely = np.flatnonzero(p_traits >= min(0.5, p_traits.max()))
     return ", ".join(
@@ -232,7 +231,7 @@ def _columns(table: Any, *wanted: tuple[str, Any, str]) -> tuple[Column, ...]:
     )
 
 
-def _sorted(listing: Listing, result: Result, *errors: np.ndarray) -> Listing:
+def _sorted(listing: Listing, result: Analysis, *errors: np.ndarray) -> Listing:
     """Errors that are all but zero tie, and the Bayes factor then decides."""
     keys = (error.round(4) for error in reversed(errors))
     return listing.take(np.lexsort((-result.log10_bf[listing.rows], *keys)))

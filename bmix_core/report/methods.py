@@ -1,48 +1,54 @@
 """A methods paragraph that describes the analysis that was run, and nothing else."""
 
-from pathlib import Path
-
 import numpy as np
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis import wording
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.common import counted
-from bmix_core.io.sources import Source
 from bmix_core.model.learning.patterns import LEARNED
 from bmix_core.report.references import with_references
 from bmix_core.version import __version__
 
-_SIGNAL_PRIOR = (
-    "The prior on signals started from a default and was updated, for each region, by others."
-)
-_CORRELATION_ORIGINS = {
-    "estimated": "estimated by maximising the mixture's likelihood",
-    "stated": "given",
-    "from the phenotypes": "taken from the phenotypes",
-    "from LD-score regression": "estimated by LD-score regression (Bulik-Sullivan et al. 2015)",
-    "from the LD panel": "estimated from the z-scores, with their LD and signals taken out",
-    "assumed": "taken to be zero",
-}
-
 
 def methods_paragraph(analysis: Analysis) -> str:
-    parts = (_data, _prior, _weights, _noise, _inference, _calls, _signals, _loci, _further)
-    return with_references(" ".join(sentence for part in parts for sentence in part(analysis)))
+    """Each decision of the plan, followed by the numbers that belong to it."""
+    decided = wording.sentences(analysis.plan)
+    said = [
+        *_data(analysis),
+        decided["association"],
+        *(analysis.association.sentences() if analysis.association else ()),
+        decided["linkage"],
+        decided["model"],
+        *_inference(analysis),
+        *_prior(analysis),
+        *_weights(analysis),
+        decided["correlation"],
+        decided["inflation"],
+        *_noise(analysis),
+        *_calls(analysis),
+        decided["ld"],
+        decided["regions"],
+        decided["signal_prior"],
+        *(_signals(analysis) if analysis.fine_mapping else _loci(analysis)),
+        decided["heritability"],
+        *_further(analysis),
+    ]
+    return with_references(" ".join(said))
 
 
 def _data(analysis: Analysis) -> list[str]:
-    request, model = analysis.request, analysis.result.model
+    request, model = analysis.request, analysis.model
     traits = ", ".join(model.traits) if len(model.traits) <= 8 else f"{len(model.traits)} traits"
-    kind = "Association results" if request.bfile is None else "Genotypes and phenotypes"
+    kind = "Genotypes and phenotypes" if analysis.association else "Association results"
     said = [
-        f"{kind} for {traits} at {len(analysis.result):,} variants were analysed with bmix "
+        f"{kind} for {traits} at {len(analysis):,} variants were analysed with bmix "
         f"{__version__}, which follows the mixture model of mash (Urbut et al. 2019)."
     ]
-    if association := analysis.result.association:
-        said += association.sentences()
-        said += [f"The covariates were those in {request.covar.name}."] if request.covar else []
-    elif len(analysis.files) > 1 and "effect_allele" in analysis.variants.columns:
+    if request.covar:
+        said.append(f"The covariates were those in {request.covar.name}.")
+    elif len(analysis.files) > 1 and "effect_allele" in analysis.identity.columns:
         said.append("The files were joined, and effects were aligned to one allele per variant.")
-    if (df := analysis.result.observations.df) is not None:
+    if (df := analysis.observations.df) is not None:
         values = ", ".join(f"{value:g}" for value in np.ravel(df) if np.isfinite(value))
         said.append(
             f"Standard errors were widened to allow for t statistics with {values} degrees of "
@@ -55,18 +61,18 @@ def _data(analysis: Analysis) -> list[str]:
 
 
 def _prior(analysis: Analysis) -> list[str]:
-    request, model = analysis.request, analysis.result.model
+    request, model = analysis.request, analysis.model
     n_patterns, n_scales = len(model.prior.names), model.prior.scales.size
     if request.model is not None:
-        origin = f"those of the saved model {request.model.name}"
-    elif isinstance(request.prior, Source):
-        origin = f"given in {request.prior.name}"
+        origin = f"those of the saved model in {request.name_of('model')}"
+    elif not isinstance(request.prior, str):
+        origin = f"given in {request.name_of('prior')}"
     elif model.is_automatic:
         n_learned = sum(name.startswith(LEARNED) for name in model.prior.names)
         origin = "standard shapes"
         origin += f", with {n_learned} learned from the strongest signals" * (n_learned > 0)
         if request.patterns is not None:
-            origin += f", and those in {request.patterns.name}"
+            origin += f", and those in {request.name_of('patterns')}"
     else:
         origin = "trait-specific or shared, with fixed variances and correlations"
     what = "Effects" if model.effect_scale == "effect" else "Effects over their standard errors"
@@ -78,22 +84,26 @@ def _prior(analysis: Analysis) -> list[str]:
 
 
 def _weights(analysis: Analysis) -> list[str]:
-    request, result = analysis.request, analysis.result
+    request = analysis.request
     if request.model is not None:
-        return ["Its weights, null correlation and inflation were applied without refitting."]
+        return ["Its weights were applied without refitting."]
     if request.fixed_weights:
         return ["The mixture weights were kept as given."]
-    how = "together with the effects" if result.joint else "by penalised maximum likelihood"
-    if (penalty := result.model.settings.get("null_penalty", 1)) > 1:
+    how = (
+        "together with the effects"
+        if analysis.plan.model.value == "mixture"
+        else "by penalised maximum likelihood"
+    )
+    if (penalty := analysis.model.settings.get("null_penalty", 1)) > 1:
         how += f", with a penalty of {penalty:g} in favour of no effect"
     said = [f"The mixture weights were estimated {how}."]
-    if request.background:
+    if analysis.learning and analysis.learning.from_background:
         said.append("Background variants, not the input's, gave the weights.")
-    elif result.learning and (sample := result.learning.sample) and len(sample) < len(result):
+    elif analysis.learning and (sample := analysis.learning.sample) and len(sample) < len(analysis):
         said.append(f"A weighted sample of {len(sample):,} variants was used for this.")
     if request.exclude_from_fit:
         said.append(f"Variants in {', '.join(request.exclude_from_fit)} took no part in learning.")
-    if result.model.hits_only:
+    if analysis.model.hits_only:
         said.append(
             "The input was selected for significance, so the weights describe these variants alone."
         )
@@ -101,15 +111,7 @@ def _weights(analysis: Analysis) -> list[str]:
 
 
 def _noise(analysis: Analysis) -> list[str]:
-    request, result = analysis.request, analysis.result
-    if request.model is not None or result.method != "marginal":
-        return []
-    said, noise = [], result.model.noise
-    if len(result.model.traits) > 1:
-        how = _CORRELATION_ORIGINS[noise.correlation_origin]
-        if not np.triu(noise.correlation, 1).any():
-            how = "taken to be zero"
-        said.append(f"The correlation between the traits' errors was {how}.")
+    said, noise = [], analysis.model.noise
     if noise.strata is not None:
         n_groups = len(noise.strata.covariances)
         said.append(f"The errors were modelled apart in {n_groups} groups of size or precision.")
@@ -118,33 +120,25 @@ def _noise(analysis: Analysis) -> list[str]:
             "Statistics with very few expected carriers were set aside, and the errors of other "
             "rare variants widened to agree with a saddlepoint approximation (Dey et al. 2017)."
         )
-    low, high = np.min(result.inflation), np.max(result.inflation)
-    if low == high == 1:
-        return [*said, "No inflation of the statistics was applied."]
+    low, high = np.min(noise.inflation), np.max(noise.inflation)
     size = f"{low:.2f}" if low == high else f"{low:.2f} to {high:.2f}"
-    source = "a given" if noise.inflation_origin == "stated" else "an estimated"
-    return [*said, f"Error variances were multiplied by {source} inflation of {size}."]
+    return said + [f"Error variances were multiplied by {size}."] * (not low == high == 1)
 
 
 def _inference(analysis: Analysis) -> list[str]:
-    result = analysis.result
-    if result.joint:
+    if analysis.plan.model.value == "signals":
         return [
-            "All variants were fitted in one multivariate regression with an estimated residual "
-            f"covariance, by {result.joint.algorithm}.",
+            "Posterior means, signs and patterns came from the sampled signals. Bayes factors came "
+            "from a mixture that was fitted to one variant at a time, as follows."
         ]
-    if result.method == "per-trait":
-        return [
-            "Each variant was assessed alone, by the product of one Bayes factor per trait, "
-            "which ignores correlation between effects and between errors."
-        ]
-    missing = ", with missing results integrated out" * result.observations.has_missing
-    return [f"Each variant's posterior was computed exactly and on its own{missing}."]
+    if analysis.joint:
+        return [f"The posterior was found by {analysis.joint.algorithm}."]
+    return ["Missing results were integrated out."] * analysis.observations.has_missing
 
 
 def _calls(analysis: Analysis) -> list[str]:
-    request, result = analysis.request, analysis.result
-    error = result.call_rule.words
+    request = analysis.request
+    error = analysis.call_rule.words
     cited = " (Stephens 2017)" * ("sign rate" in error)
     left_out = [f"Variants in {', '.join(request.exclude)} were then removed."]
     return [
@@ -155,23 +149,17 @@ def _calls(analysis: Analysis) -> list[str]:
 
 
 def _signals(analysis: Analysis) -> list[str]:
-    request, result = analysis.request, analysis.result
-    if (mapping := result.fine_mapping) is None:
-        return []
-    if result.joint:
-        said = []
-    elif request.bfile or analysis.reference:
-        source = request.bfile or request.ld or request.ld_matrix
-        said = [
-            "All traits were then fine-mapped together, region by region, by sampling from the "
-            f"likelihood of their z-scores given the LD in {Path(str(source)).name} "
-            "(Zhu and Stephens 2017), with any number of causal variants."
-        ]
-    else:
-        said = [
-            "Without LD, all traits were then fine-mapped together assuming at most one causal "
-            "variant per trait in each region (Giambartolomei et al. 2014)."
-        ]
+    request, plan, mapping, said = analysis.request, analysis.plan, analysis.fine_mapping, []
+    assert mapping is not None
+    if plan.ld.value == "none":
+        said.append(
+            "Each trait was allowed one causal variant in a region (Giambartolomei et al. 2014)."
+        )
+    elif plan.samples_signals:
+        said.append(
+            "Any number of causal variants was sampled from the likelihood of the z-scores given "
+            "their LD (Zhu and Stephens 2017)."
+        )
     if mapping.prior.get("polygenic"):
         said.append("A normal polygenic effect at every variant was integrated out.")
     if mapping.ld_worth:
@@ -180,10 +168,11 @@ def _signals(analysis: Analysis) -> list[str]:
             f"{mapping.ld_worth:,.0f} individuals."
         )
     if n_aside := len(mapping.set_aside):
-        said.append(f"{counted(n_aside, 'result')} that contradicted the LD took no part in this.")
+        said.append(
+            f"{counted(n_aside, 'analysis')} that contradicted the LD took no part in this."
+        )
     return [
         *said,
-        *[_SIGNAL_PRIOR] * (result.joint is None),
         "Each signal has a 95% credible set (Wang et al. 2020), and is shared if its own causal "
         "variant affects two or more traits. Signals and loci were called at a false discovery "
         f"rate of {100 * request.fdr:g}% each, from their posterior probabilities.",
@@ -191,39 +180,34 @@ def _signals(analysis: Analysis) -> list[str]:
 
 
 def _further(analysis: Analysis) -> list[str]:
-    request, result, said = analysis.request, analysis.result, []
-    if found := result.heritability:
-        cited = " (Bulik-Sullivan et al. 2015)" * (request.bfile is None)
-        said.append(
-            f"Heritability and genetic correlation were estimated by {found.method}{cited}."
-        )
-    if result.molecular_traits:
+    said = []
+    if analysis.molecular_traits:
         said.append(
             "Each molecular trait's Bayes factor was the mean of its variants' (Servin and "
             "Stephens 2007), and the share with a QTL was estimated by maximum likelihood."
         )
-    if result.answers and result.answers.asked:
-        asked = "; ".join(str(answer.question) for answer in result.answers.asked)
+    if analysis.answers and analysis.answers.asked:
+        asked = "; ".join(str(answer.question) for answer in analysis.answers.asked)
         said.append(
             f"The questions ({asked}) were answered by lower bounds on their posterior "
             "probabilities, counting an effect if it exceeds one typical standard error."
         )
-    if result.genes is not None:
+    if analysis.genes is not None:
         said.append(
-            f"Loci and signals were named by the protein-coding genes in {result.genes.name}."
+            f"Loci and signals were named by the protein-coding genes in {analysis.genes.name}."
         )
     return said
 
 
 def _loci(analysis: Analysis) -> list[str]:
     request = analysis.request
-    if analysis.loci is None or analysis.result.fine_mapping:
+    if analysis.loci is None:
         return []
     if request.ld is None:
         rule = f"within {request.locus_distance / 1000:,g} kb of it"
     else:
         rule = (
             f"within {request.locus_distance / 500:,g} kb whose r² with it in "
-            f"{Path(str(request.ld)).name} was at least {request.locus_r2:g}"
+            f"{request.name_of('ld')} was at least {request.locus_r2:g}"
         )
     return [f"Loci were formed in order of Bayes factor, from a lead call and the calls {rule}."]

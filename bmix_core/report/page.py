@@ -10,11 +10,10 @@ import plotly.graph_objects as go
 from plotly.io import to_json
 from plotly.offline import get_plotlyjs
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.figures import evidence, genome, heritability, plots, theme, thinning, traits
 from bmix_core.figures.locus import z_sketch
 from bmix_core.figures.patterns import model_styles
-from bmix_core.model.result import Result
 from bmix_core.model.summaries.sharing import sharing_of
 from bmix_core.report import captions, listings, tables
 from bmix_core.report.listings import Listing
@@ -28,17 +27,17 @@ type Figures = dict[str, go.Figure | theme.Sketch]
 
 
 def render_report(analysis: Analysis) -> str:
-    result, fdr = analysis.result, analysis.request.fdr
+    fdr = analysis.request.fdr
     calls = listings.calls(analysis)
-    signals = listings.signals(result) if result.fine_mapping else None
-    answers = [(one, listings.answer(result, one, fdr)) for one in evidence.answers_of(result)]
-    molecular = listings.molecular_traits(analysis) if result.molecular_traits else None
-    asked = evidence.for_what_was_asked(result, fdr)
+    signals = listings.signals(analysis) if analysis.fine_mapping else None
+    answers = [(one, listings.answer(analysis, one, fdr)) for one in evidence.answers_of(analysis)]
+    molecular = listings.molecular_traits(analysis) if analysis.molecular_traits else None
+    asked = evidence.for_what_was_asked(analysis, fdr)
     figures = _of_variants(analysis, asked, calls) | _across_traits(analysis)
-    numbers = _listed_loci(result, [*(listing for _, listing in answers), calls, signals])
+    numbers = _listed_loci(analysis, [*(listing for _, listing in answers), calls, signals])
     loci = _loci(analysis, numbers[:MAX_LOCI], figures)
     patterns = _patterns(analysis, figures)
-    has_pairs = "sign" in figures and len(result.traits) <= tables.MAX_TRAITS_IN_PAIRS
+    has_pairs = "sign" in figures and len(analysis.traits) <= tables.MAX_TRAITS_IN_PAIRS
 
     def listed(listing: Listing | None) -> dict[str, Any] | None:
         if listing is None:
@@ -48,28 +47,31 @@ def render_report(analysis: Analysis) -> str:
 
     return _template().render(
         analysis=analysis,
-        result=result,
+        result=analysis,
         version=__version__,
         captions=captions,
-        summary=[*tables.genetic_correlation(result), *analysis.summary()],
-        is_compact=len(result.traits) > tables.MAX_DETAILED_TRAITS,
-        manhattan=f"{asked.about} {thinning.explanation(int(asked.called.sum()), len(result))}",
-        thinning=thinning.explanation(int(analysis.calls.sum()), len(result)),
+        summary=[*tables.genetic_correlation(analysis), *analysis.summary()],
+        is_compact=len(analysis.traits) > tables.MAX_DETAILED_TRAITS,
+        manhattan=f"{asked.about} {thinning.explanation(int(asked.called.sum()), len(analysis))}",
+        thinning=thinning.explanation(int(analysis.calls().sum()), len(analysis)),
         calls=listed(calls),
         signals=listed(signals),
         molecular=listed(molecular),
         answers=[(one.question, one.finding(fdr), listed(listing)) for one, listing in answers],
-        each_trait=result.answers and len(result.traits) > 1 and tables.each_trait(result, fdr),
+        each_trait=analysis.answers
+        and len(analysis.traits) > 1
+        and tables.each_trait(analysis, fdr),
         loci=loci,
         n_loci=len(numbers),
         patterns=patterns,
-        pairs=has_pairs and tables.sharing(result.traits, sharing_of(result)),
+        pairs=has_pairs and tables.sharing(analysis.traits, sharing_of(analysis)),
         files=tables.files(analysis.files),
         file_details=[
             (file.name, tables.file_details(analysis.files, index))
             for index, file in enumerate(analysis.files)
         ],
-        traits=tables.traits(result, plots.quantiles_of(result)),
+        traits=tables.traits(analysis, plots.quantiles_of(analysis)),
+        plan=tables.plan(analysis),
         settings=tables.settings(analysis),
         methods=methods_paragraph(analysis),
         # Plotly writes <, > and / as escapes, so no name can end the script block.
@@ -93,18 +95,21 @@ def _template() -> jinja2.Template:
 
 
 def _of_variants(analysis: Analysis, asked: evidence.Verdicts, calls: Listing) -> Figures:
-    result = analysis.result
     figures: Figures = {"scatter": plots.plot_scatter(analysis)}
-    if is_placed := plots.is_placed(result):
-        figures["manhattan"] = genome.manhattan(result, plots.genome_of(result), asked)
+    if is_placed := plots.is_placed(analysis):
+        figures["manhattan"] = genome.manhattan(analysis, plots.genome_of(analysis), asked)
     for lead in calls.rows[:1].tolist():
         figures["forest"] = plots.plot_variant(analysis, lead)
-        if is_placed and not result.fine_mapping and np.isfinite(plots.genome_of(result).x[lead]):
+        if (
+            is_placed
+            and not analysis.fine_mapping
+            and np.isfinite(plots.genome_of(analysis).x[lead])
+        ):
             figures["region"] = plots.plot_region(analysis, lead)
     return figures
 
 
-def _listed_loci(result: Result, lists: list[Listing | None]) -> list[int]:
+def _listed_loci(result: Analysis, lists: list[Listing | None]) -> list[int]:
     """The numbers of the fine-mapped loci in these lists, by first mention."""
     loci = result.fine_mapping.loci if result.fine_mapping else ()
     locus_of = {int(one.rows[0]): one.locus for one in result.credible_sets}
@@ -117,18 +122,18 @@ def _loci(analysis: Analysis, numbers: list[int], figures: Figures) -> list[tupl
     """Add these loci's figures. Returns each one's number, title and summary."""
     if not numbers:
         return []
-    result, ld = analysis.result, plots.ld_of(analysis)
+    ld = plots.ld_of(analysis)
     for number in numbers:
-        figures[f"locus-{number}"] = plots.sketch_locus(result, number, ld, None)
-        if len(result.traits) > 1:
-            figures[f"z-{number}"] = z_sketch(result, number, ld)
-    titles = listings.locus_titles(result)
-    return [(n, titles[n - 1], listings.locus_summary(result, n)) for n in numbers]
+        figures[f"locus-{number}"] = plots.sketch_locus(analysis, number, ld, None)
+        if len(analysis.traits) > 1:
+            figures[f"z-{number}"] = z_sketch(analysis, number, ld)
+    titles = listings.locus_titles(analysis)
+    return [(n, titles[n - 1], listings.locus_summary(analysis, n)) for n in numbers]
 
 
 def _across_traits(analysis: Analysis) -> Figures:
-    result, found = analysis.result, analysis.result.heritability
-    has_sharing = len(result.traits) > 1 and sharing_of(result).n_variants.any()
+    found = analysis.heritability
+    has_sharing = len(analysis.traits) > 1 and sharing_of(analysis).n_variants.any()
     offered: dict[str, tuple[Callable[[Analysis], go.Figure], object]] = {
         "rg": (
             plots.plot_genetic_correlation,
@@ -142,14 +147,14 @@ def _across_traits(analysis: Analysis) -> Figures:
         "weights": (plots.plot_weights, True),
         "qq": (plots.plot_qq, True),
         "fit": (plots.plot_fit_check, True),
-        "noise": (plots.plot_null_correlation, traits.has_null_correlation(result.model)),
+        "noise": (plots.plot_null_correlation, traits.has_null_correlation(analysis.model)),
     }
     return {name: plot(analysis) for name, (plot, applies) in offered.items() if applies}
 
 
 def _patterns(analysis: Analysis, figures: Figures) -> list[str]:
     """Add the heatmaps of the main patterns. Returns their titles."""
-    model, titles = analysis.result.model, []
+    model, titles = analysis.model, []
     labels = {style.name: style.label for style in model_styles(model)}
     for number, (name, weight) in enumerate(traits.main_patterns(model)):
         figures[f"pattern-{number}"] = plots.plot_pattern(analysis, name)

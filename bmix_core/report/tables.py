@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis import wording
+from bmix_core.analysis.analysis import Analysis
+from bmix_core.analysis.request import is_object
 from bmix_core.figures.diagnostics import Quantiles, minus_log10_p
 from bmix_core.io.associations.blocks import FileReport
 from bmix_core.io.tables.vocabulary import ROLES, split_choice
-from bmix_core.model.result import Result
 from bmix_core.model.summaries.sharing import Share, Sharing
 from bmix_core.report.listings import Listing
 
@@ -66,7 +67,7 @@ def plus_minus(value: float, spread: float, precision: float) -> str:
 
 def describe_site(analysis: Analysis, row: int, *, between: str = " · ") -> str:
     """Whatever is known of a variant's gene, position and effect allele."""
-    site = analysis.variants.row(row, named=True)
+    site = analysis.identity.row(row, named=True)
     parts = [site.get("molecular_trait")]
     if site.get("pos") and site.get("chrom"):
         parts.append(f"{site['chrom']}:{site['pos']:,}")
@@ -76,8 +77,8 @@ def describe_site(analysis: Analysis, row: int, *, between: str = " · ") -> str
 
 
 def printed(analysis: Analysis, listing: Listing) -> TextTable:
-    result, rows = analysis.result, listing.rows.tolist()
-    names = analysis.variants["variant"]
+    rows = listing.rows.tolist()
+    names = analysis.identity["variant"]
     sites = [describe_site(analysis, row, between="\n") for row in rows]
     for line, members in enumerate(listing.members):
         if others := names.gather(members[1:]).to_list():
@@ -88,9 +89,9 @@ def printed(analysis: Analysis, listing: Listing) -> TextTable:
         header.append(column.title)
         written = _WRITTEN[column.kind]
         cells.append([MISSING if x is None or x != x else written(x) for x in column.values])
-    for index, trait in enumerate(result.traits if listing.with_evidence else ()):
+    for index, trait in enumerate(analysis.traits if listing.with_evidence else ()):
         header.append(trait)
-        cells.append([_evidence(result, row, index) for row in rows])
+        cells.append([_evidence(analysis, row, index) for row in rows])
     n_words = 1 + len(list(takewhile(lambda column: column.kind == "words", listing.columns)))
     return TextTable(header, list(zip(*cells, strict=True)), n_words)
 
@@ -104,7 +105,7 @@ _WRITTEN: dict[str, Callable[[Any], str]] = {
 }
 
 
-def _evidence(result: Result, row: int, trait: int) -> Cell:
+def _evidence(result: Analysis, row: int, trait: int) -> Cell:
     beta, se, lfsr = result.beta[row, trait], result.se[row, trait], result.lfsr[row, trait]
     sign = int(np.sign(result.mean[row, trait])) if lfsr < ESTABLISHED else 0
     is_detailed = len(result.traits) <= MAX_DETAILED_TRAITS
@@ -115,7 +116,7 @@ def _evidence(result: Result, row: int, trait: int) -> Cell:
     return Cell(f"z {beta / se:+.1f}", f"P {p_value(beta / se)}\nlfsr {error_rate(lfsr)}", sign)
 
 
-def one_variant(result: Result, row: int) -> TextTable:
+def one_variant(result: Analysis, row: int) -> TextTable:
     """Each trait's own evidence beside its posterior."""
     rows = []
     for index, trait in enumerate(result.traits):
@@ -178,7 +179,7 @@ def _some(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
-def traits(result: Result, quantiles: Sequence[Quantiles]) -> TextTable:
+def traits(result: Analysis, quantiles: Sequence[Quantiles]) -> TextTable:
     """Each trait's coverage, discoveries and inflation."""
     model = result.model
     control = {each.trait: f"{each.genomic_control:.2f}" for each in quantiles}
@@ -198,7 +199,7 @@ def traits(result: Result, quantiles: Sequence[Quantiles]) -> TextTable:
     return TextTable(["Trait", "Variants", "lfsr < 0.05", "Inflation", "λ"], rows)
 
 
-def each_trait(result: Result, fdr: float) -> TextTable:
+def each_trait(result: Analysis, fdr: float) -> TextTable:
     """How many signals and variants are called for each trait, and for it only."""
     answers = result.answers
     counted: dict[str, list[Any]] = {}
@@ -232,7 +233,7 @@ def sharing(names: Sequence[str], found: Sharing) -> TextTable:
     return TextTable(["Traits", "Variants", "Alike by sign", "Alike by size"], rows)
 
 
-def genetic_correlation(result: Result) -> list[str]:
+def genetic_correlation(result: Analysis) -> list[str]:
     """For two traits, the sentence that stands in for a table."""
     found = result.heritability
     if found is None or len(found.traits) != 2 or np.isnan(found.rg[0, 1]):
@@ -243,16 +244,27 @@ def genetic_correlation(result: Result) -> list[str]:
     ]
 
 
+def plan(analysis: Analysis) -> TextTable:
+    """Every decision, with its reason."""
+    rows = [
+        [wording.TITLES[name], decision.value, decision.reason]
+        for name, decision in analysis.plan.items()
+    ]
+    return TextTable(["Decision", "Choice", "Because"], rows, n_words=3)
+
+
 def settings(analysis: Analysis) -> TextTable:
     """Every option that played a part, by its name on the command line."""
     request = analysis.request
     kind, rows = replace(request.kind, sites=analysis.loci is not None), []
     for name, spec in request.specs().items():
         value = kind.method if name == "method" else getattr(request, name)
-        if isinstance(value, dict):
+        if "FILE" in spec.form and name in request.changed() and is_object(value):
+            value = request.name_of(name)
+        elif isinstance(value, dict):
             value = [f"{role}={column}" for role, column in value.items()]
         text = ", ".join(map(str, np.ravel(value))) if np.ndim(value) else str(value)
-        is_set = name in request.changed() or (spec.form and spec.help and value)
+        is_set = name in request.changed().keys() - {"given"} or (spec.form and spec.help and value)
         if is_set and not kind.unmet(spec):
             rows.append([name.replace("_", "-"), "yes" if value is True else text])
     return TextTable(["Setting", "Value"], rows, n_words=2)

@@ -5,20 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from bmix_core.analysis.analysis import Analysis
+from bmix_core.analysis.api import fit, fit_genotypes
 from bmix_core.common import Bools, Floats, Ints, Progress, no_progress
 from bmix_core.errors import InputError, Remedy, TooLargeError
 from bmix_core.model.association.linear import Scan, scan
-from bmix_core.model.choices import Choices
 from bmix_core.model.data.genotypes import GenotypeArray, GenotypeData, Genotypes
 from bmix_core.model.data.noise import to_correlation
-from bmix_core.model.data.observations import check_observations
-from bmix_core.model.genotype_fit import fit_genotypes
-from bmix_core.model.mixture.marginal import fit_marginal
-from bmix_core.model.notes import about_model
-from bmix_core.model.options import Options
+from bmix_core.model.options import check_joint_size
 from bmix_core.model.prior import Prior, lecture_prior
-from bmix_core.model.regression.fit import check_size
-from bmix_core.model.result import Result
 from bmix_core.parallel import parallel_map
 from bmix_core.simulation import traits
 from bmix_core.simulation.genotypes import SimulatedGenotypes
@@ -134,11 +129,11 @@ def fit_study(
     prior: Prior | str | None = None,
     fixed_weights: bool = False,
     progress: Progress = no_progress,
-) -> Result:
+) -> Analysis:
     """Fit by "joint", "marginal" or "per-trait". The default prior is the lecture's."""
     if prior is None:
         prior = lecture_prior(study.settings.effect_variance, n_traits=study.settings.n_traits)
-    result = fit_genotypes(
+    return fit_genotypes(
         study.data,
         method=method,
         estimates=study.scan,
@@ -146,10 +141,6 @@ def fit_study(
         fixed_weights=fixed_weights,
         progress=progress,
     )
-    # Strong LD can leave no weak variant, but a simulation's variants are never selected.
-    model = replace(result.model, hits_only=False)
-    untrue = set(about_model(result.model)) - set(about_model(model))
-    return replace(result, model=model, notes=tuple(n for n in result.notes if n not in untrue))
 
 
 def check_fit(settings: SimulationSettings, method: str) -> None:
@@ -157,24 +148,26 @@ def check_fit(settings: SimulationSettings, method: str) -> None:
     if method != "joint":
         return
     try:
-        check_size(settings.n_variants, settings.n_individuals, settings.n_traits)
+        check_joint_size(settings.n_traits)
     except InputError as error:
         raise TooLargeError(error.cause, Remedy("simulate a smaller study")) from None
 
 
-def ceiling(study: Study) -> Result:
+def ceiling(study: Study) -> Analysis:
     """The best any method could do: the true prior and noise, and all other effects known."""
     from_noise = scan(replace(study.data, phenotypes=study.noise))
     measured = (~np.isnan(study.noise)).astype(float)
     se = np.sqrt(study.noise_covariance.diagonal() / from_noise.genotype_squares)
-    options = Options(
+    result = fit(
+        study.effects + from_noise.beta,
+        se,
+        traits=study.traits,
+        variants=study.variants,
         prior=_true_prior(study),
         fixed_weights=True,
         null_correlation=to_correlation(study.noise_covariance * (measured.T @ measured)),
     )
-    observations = check_observations(study.effects + from_noise.beta, se, study.traits)
-    result = fit_marginal(observations, Choices.of(options, study.traits), variants=study.variants)
-    return replace(result, method="ceiling", notes=())
+    return replace(result, method="ceiling", remarks=())
 
 
 def _true_prior(study: Study) -> Prior:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from bmix_core.analysis.inputs import observations_of
+from bmix_core.analysis.dataset import Dataset
 from bmix_core.analysis.set_aside import listed_cells
 from bmix_core.io.associations import Associations, read_rows
 from bmix_core.io.output import write_table
@@ -70,8 +70,10 @@ def score_piece(job: Job, piece: Piece) -> None:
     data = replace(read_piece(piece, job.columns, job.model.traits), degrees_of_freedom=None)
     errors, dropped = np.empty(0), data.dropped
     if data.variants.height:
-        result = score_marginal(job.model, observations_of(data, job.df))
-        dropped = pl.concat([dropped, listed_cells(result, data)])
+        dataset = Dataset.of(data).allowing_for(job.df)
+        assert dataset.observations is not None
+        result = score_marginal(job.model, dataset.observations)
+        dropped = pl.concat([dropped, listed_cells(result, dataset)])
         column, _, errors = result.call_rule
         table = result_table(data.variants, result).hstack([pl.Series(_ERROR + column, errors)])
         with job.creating(piece.file(job, "scored.arrow")) as path:

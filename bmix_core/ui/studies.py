@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.analysis.api import fit
 from bmix_core.common import Progress, no_progress
-from bmix_core.model.result import Result
-from bmix_core.model.signals.fit import fit_signals
 from bmix_core.simulation.comparison import Comparison, compare_replicates
 from bmix_core.simulation.pair import Pair, PairSettings, simulate_pair
 from bmix_core.simulation.settings import SimulationSettings
@@ -33,7 +32,7 @@ def study(request: StudyRequest) -> Study:
     )
 
 
-def fitted(request: StudyRequest) -> tuple[Study, Result]:
+def fitted(request: StudyRequest) -> tuple[Study, Analysis]:
     simulated, options = study(request), request.work.keywords()
     settings, method = simulated.settings, options["method"]
     return simulated, _shared(
@@ -56,10 +55,10 @@ def comparison(request: StudyRequest) -> Comparison:
     )
 
 
-def fitted_pair(settings: PairSettings) -> tuple[Pair, Result]:
+def fitted_pair(settings: PairSettings) -> tuple[Pair, Analysis]:
     label = "Fine-mapping"
 
-    def through_cache(progress: Progress) -> Result:
+    def through_cache(progress: Progress) -> Analysis:
         return cache.simulations.get_or_compute(settings, lambda: fit_pair(pair, progress))
 
     pair = simulate_pair(settings)
@@ -69,13 +68,18 @@ def fitted_pair(settings: PairSettings) -> tuple[Pair, Result]:
     return pair, visitor.compute(label, settings, through_cache, label=label, heavy=False)
 
 
-def fit_pair(pair: Pair, progress: Progress = no_progress) -> Result:
+def fit_pair(pair: Pair, progress: Progress = no_progress) -> Analysis:
     """Marginally and jointly, as one region. Its noise is stated, as one region cannot show it."""
-    names = pair.variants["variant"].to_list()
-    result = fit(pair.z, traits=trait_names(2), variants=names, null_correlation=0, inflation=1)
-    noise = result.model.noise.covariance
-    mapping = fit_signals(None, pair.z, noise=noise, ld=pair.ld, progress=progress)
-    return replace(result, identity=pair.variants, fine_mapping=mapping)
+    result = fit(
+        pair.z,
+        traits=trait_names(2),
+        variants=pair.variants["variant"].to_list(),
+        null_correlation=0,
+        ld_matrix=pair.ld.units @ pair.ld.units.T,
+        ld_size=pair.ld.size,
+        progress=progress,
+    )
+    return replace(result, identity=pair.variants)
 
 
 def compute[Answer](

@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from bmix_core import Request, run
+from bmix_core import Request, fit, run
 from bmix_core.analysis import tables
-from bmix_core.analysis.fine_mapping import fine_map
 from bmix_core.io.ld_matrix import read_ld_matrix
 from bmix_core.io.ld_panel import LdPanel
 from bmix_core.io.plink import read_plink
@@ -22,6 +21,7 @@ from testkit import loci_checks as checks
 
 STEPS = np.abs(np.subtract.outer(np.arange(200), np.arange(200)))
 LD = 0.9**STEPS
+SIGNS = (-1) ** STEPS  # as if every other allele were swapped
 PANEL = MatrixLd(LD.astype(np.float32), 2000)
 VARIANTS = pl.DataFrame(
     {"variant": [f"v{row}" for row in range(200)], "chrom": "1", "pos": 1000 * np.arange(1, 201)}
@@ -36,7 +36,7 @@ def scores(effects, seed=1):
 
 
 def mapped(z, variants=VARIANTS, ld=PANEL, **options):
-    return fine_map(variants, z, noise=np.eye(z.shape[1]), ld=ld, **options)
+    return checks.fine_map(variants, z, ld=ld, **options)
 
 
 @pytest.mark.parametrize("ld", [PANEL, None])
@@ -85,12 +85,7 @@ def test_ld_that_cannot_be_trusted_gives_one_marked_signal(rng):
     assert any("fell back" in note for note in found.notes)
 
 
-def test_pruned_unplaced_and_null_input(rng):
-    z = 3 * rng.standard_normal((200, 2))
-    assert mapped(z, ld=None) is None
-    assert mapped(z, ld=MatrixLd(np.eye(200, dtype=np.float32), 500)) is None
-    assert mapped(scores({50: (9, 9)}), VARIANTS.select("variant")) is None
-    assert mapped(np.tile(scores({50: (9, 9)}), 11)) is None
+def test_null_input_has_no_locus():
     assert mapped(scores({50: (0, 0)})).loci == ()
 
 
@@ -129,13 +124,14 @@ def test_a_region_is_judged_by_its_own_noise():
 
 def test_a_cluster_gives_the_same_answer():
     distributed = pytest.importorskip("distributed")
-    z = scores({50: (6, 4), 120: (0, 5)})
+    z, given = scores({50: (6, 4), 120: (0, 5)}), {"ld_matrix": LD * SIGNS, "null_correlation": 0}
+    z *= SIGNS[:, :1]
     with distributed.LocalCluster(
         n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
     ) as cluster:
-        there = mapped(z, scheduler=cluster.scheduler_address)
-    names = VARIANTS["variant"], "ab"
-    assert there.credible_sets and there.set_columns(*names) == mapped(z).set_columns(*names)
+        there = fit(z, **given, scheduler=cluster.scheduler_address)
+    assert there.credible_sets
+    assert there.credible_set_columns() == fit(z, **given).credible_set_columns()
 
 
 @pytest.mark.parametrize("scenario", ["untidy", "other ancestry", "nothing shared"])
@@ -177,7 +173,7 @@ def test_the_table_of_variants_is_the_same_in_pieces(tmp_path, monkeypatch):
     (whole,) = tables.variants_table(analysis)
     monkeypatch.setattr(tables, "_PIECE", 70)
     assert pl.concat(tables.variants_table(analysis)).equals(whole)
-    for number, signal in enumerate(analysis.result.credible_sets, 1):
+    for number, signal in enumerate(analysis.credible_sets, 1):
         assert set(np.flatnonzero(whole["credible_set"] == number)) <= set(signal.rows)
         assert (
             whole["pip"][signal.rows].sum() > 0.9 and whole["credible_set"][signal.rows].min() > 0

@@ -3,9 +3,9 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from bmix_core import fit
+from bmix_core import Request, fit
+from bmix_core.analysis import api
 from bmix_core.analysis.genes import check_genes, find_gene, genes_within, with_genes
-from bmix_core.analysis.references import References
 from bmix_core.errors import InputError
 from bmix_core.figures.genes import add_gene_track
 from bmix_core.figures.theme import axis, figure
@@ -13,7 +13,6 @@ from bmix_core.io.associations import read_associations
 from bmix_core.io.genes import read_genes
 from bmix_core.io.sources import Source
 from bmix_core.io.variants.landmarks import LANDMARKS, build_of_variants
-from bmix_core.model.options import Options
 from testkit.your_data import trait_files
 
 
@@ -116,9 +115,9 @@ def test_the_track_goes_beneath_the_panels_and_shows_every_gene(genes):
 def test_wrong_genes_stop_a_fit_as_soon_as_they_are_read(tmp_path, monkeypatch):
     (tmp_path / "genes.csv").write_text("gene,chrom,start,end\nA,2L,1,5\n")
     files = [Source(name, data=data) for name, data in trait_files("AB").items()]
-    opened, steps = References.of(Options(genes=tmp_path / "genes.csv")), []
-    opened.genes.result()
-    monkeypatch.setattr(References, "of", lambda *_: opened)
+    opened, steps = api.open_references(Request(inputs=files, genes=tmp_path / "genes.csv")), []
+    opened["genes"].result()
+    monkeypatch.setattr(api, "open_references", lambda *_: opened)
     with pytest.raises(InputError, match="no gene on the input's chromosomes"):
         fit(read_associations(files), progress=lambda step, _: steps.append(step))
     assert "Computing posteriors" not in steps

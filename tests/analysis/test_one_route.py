@@ -105,7 +105,7 @@ def test_a_request_takes_paths_arrays_and_priors():
     prior, matrix = bmix_core.lecture_prior(), np.array([[1, 0.2], [0.2, 1]])
     analysis = run(Request(inputs=("w.tsv",), prior=prior, null_correlation=matrix))
     expected = fit(data.beta, data.se, prior=prior, null_correlation=matrix)
-    np.testing.assert_allclose(analysis.result.lfsr, expected.lfsr, atol=1e-6)
+    np.testing.assert_allclose(analysis.lfsr, expected.lfsr, atol=1e-6)
     assert "0.20 (stated)" in analysis.describe_fit()
     assert "report.html" in bmix_core.write_results(analysis, "out")
 

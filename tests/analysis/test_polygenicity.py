@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from bmix_core.analysis.polygenicity import find_polygenicity
+from bmix_core.analysis import polygenicity
+from bmix_core.analysis.dataset import Dataset
 from bmix_core.io.associations import read_associations
 from bmix_core.io.ld_panel import LdPanel
 from bmix_core.io.ld_scores import LdScoreFiles
@@ -17,6 +18,10 @@ from testkit.polygenic import POLYGENIC, associations_of, true_noise, with_rows
 CONFOUNDED = replace(
     POLYGENIC, n_regions=192, heritability=(0.01, 0.02), null_correlation=0.4, confounding=0.3
 )
+
+
+def find_polygenicity(data, ld, **options):
+    return polygenicity.find_polygenicity(Dataset.of(data), ld, **options)
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +84,7 @@ def test_unsuited_input_gives_a_reason_and_nothing_else(genome):
     ):
         found = find_polygenicity(*given)
         assert (found.heritability, found.inflation, found.null_correlation) == (None, None, None)
-        assert reason in found.notes[0]
+        assert reason in found.unsuited
 
 
 def test_excluded_variants_play_no_part(genome):

@@ -3,7 +3,8 @@ import polars as pl
 import pytest
 
 import bmix_core
-from bmix_core.analysis.qtl import molecular_traits, repetition_weights
+from bmix_core.analysis.qtl import molecular_traits
+from bmix_core.analysis.survey import repetition_weights
 from testkit import qtl_checks as qtl
 
 

@@ -17,10 +17,10 @@ def trace(figure, name):
 
 def test_manhattan_shows_the_signals_and_variants_of_what_was_asked():
     analysis = fine_mapped()
-    result, answer = analysis.result, analysis.result.answers["first"]
+    answer = analysis.answers["first"]
     figure = plots.plot_manhattan(analysis)
     called = trace(figure, "Called signal")
-    leads = np.array([one.rows[0] for one in result.credible_sets])
+    leads = np.array([one.rows[0] for one in analysis.credible_sets])
     assert list(called.customdata) == leads[answer.signal_calls()].tolist() != []
     np.testing.assert_allclose(called.y, answer.signal_p[answer.signal_calls()], rtol=1e-6)
     points = figure.data[0]
@@ -31,8 +31,8 @@ def test_manhattan_shows_the_signals_and_variants_of_what_was_asked():
 
 def test_without_a_question_it_shows_sharing_and_labels_the_surest():
     analysis = analyse(wide_table())
-    figure = plots.plot_manhattan(analysis.result, fdr=0.05)
-    assert sorted(figure.data[2].customdata) == np.flatnonzero(analysis.calls).tolist()
+    figure = plots.plot_manhattan(analysis, fdr=0.05)
+    assert sorted(figure.data[2].customdata) == np.flatnonzero(analysis.calls()).tolist()
     assert figure.data[-1].text[0] == "rs0"
 
 
@@ -40,12 +40,12 @@ def test_a_locus_is_the_same_from_an_analysis_or_from_a_result_and_its_panel(tmp
     analysis = fine_mapped()
     for part in analysis.request.ld.files:
         (tmp_path / part.name).write_bytes(part.data)
-    number = listings.locus_of(analysis.result, int(listings.calls(analysis).rows[0]))
+    number = listings.locus_of(analysis, int(listings.calls(analysis).rows[0]))
     figure = plots.plot_locus(analysis, number)
-    same = plots.plot_locus(analysis.result, number, ld=tmp_path / "panel")
+    same = plots.plot_locus(analysis, number, ld=tmp_path / "panel")
     assert figure.to_json() == same.to_json()
-    points, lead = figure.data[0], analysis.result.fine_mapping.loci[number - 1].lead
-    ld = LdPanel(tmp_path / "panel").align(analysis.variants)
+    points, lead = figure.data[0], analysis.fine_mapping.loci[number - 1].lead
+    ld = LdPanel(tmp_path / "panel").align(analysis.identity)
     r = ld.correlations(points.customdata.astype(int), np.array([lead]))[:, 0]
     np.testing.assert_allclose(points.marker.color, r**2, atol=1e-5)
     assert figure.layout.yaxis3.title.text == "Genes"
@@ -53,7 +53,7 @@ def test_a_locus_is_the_same_from_an_analysis_or_from_a_result_and_its_panel(tmp
 
 
 def test_every_variant_in_a_regional_plot_leads_back_to_its_locus():
-    result = fine_mapped().result
+    result = fine_mapped()
     for number in range(1, len(result.fine_mapping.loci) + 1):
         rows = plots.plot_locus(result, number).data[0].customdata
         assert {listings.locus_of(result, row) for row in rows[::7]} == {number}
@@ -66,7 +66,7 @@ def test_the_default_scatter_is_of_the_pair_in_the_question():
 
 
 def test_sharing_is_drawn_with_its_counts_and_intervals():
-    result = analyse(wide_table()).result
+    result = analyse(wide_table())
     found, (cells,) = bmix_core.effect_sharing(result), plots.plot_sharing(result, "size").data
     size = found.by_size
     wanted = [size.expected[0, 1], found.n_variants[0, 1], size.lower[0, 1], size.upper[0, 1]]

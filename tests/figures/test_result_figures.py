@@ -53,14 +53,14 @@ def test_manhattan_and_qq_show_the_inputs_p_values():
     z = (table["beta_B"] / table["se_B"]).to_numpy()
     heights = -np.log10(2 * stats.norm.sf(np.abs(z)))
     points = plots.plot_manhattan(analysis, trait="B").data[:3]
-    own_calls = analysis.result.answers.q_affects["B"] <= 0.05
+    own_calls = analysis.answers.q_affects["B"] <= 0.05
     assert sorted(points[-1].customdata) == np.flatnonzero(own_calls).tolist()
     for trace in points:
         rows = trace.customdata.astype(int)
         assert list(trace.text) == table["variant"].gather(rows).to_list()
         np.testing.assert_allclose(trace.y, heights[rows], rtol=1e-5)
 
-    quantiles = diagnostics.quantiles(analysis.result)[1]
+    quantiles = diagnostics.quantiles(analysis)[1]
     np.testing.assert_allclose(quantiles.observed[:10], np.sort(heights)[::-1][:10])
     assert quantiles.expected[0] == pytest.approx(np.log10(1200))
     assert quantiles.genomic_control == pytest.approx(np.median(z**2) / stats.chi2.median(1))
@@ -86,13 +86,15 @@ def test_heatmap_cells_follow_their_names_even_when_shortened_alike():
 @pytest.mark.parametrize("trait", [None, 1])
 def test_the_mark_lies_on_the_variants_own_point(among, trait):
     analysis = analyse(wide_table())
-    result, places = analysis.result, genome.GenomeAxis.of(analysis.variants)
-    shown = evidence.for_trait(result, trait, 0.05) if trait else evidence.for_sharing(result, 0.05)
-    manhattan = genome.manhattan(result, places, shown, among=among)
-    genome.mark_manhattan(manhattan, result, places, shown, 400)
+    places = genome.GenomeAxis.of(analysis.identity)
+    shown = (
+        evidence.for_trait(analysis, trait, 0.05) if trait else evidence.for_sharing(analysis, 0.05)
+    )
+    manhattan = genome.manhattan(analysis, places, shown, among=among)
+    genome.mark_manhattan(manhattan, analysis, places, shown, 400)
     for figure in (
-        genome.mark_manhattan(manhattan, result, places, shown, 417),
-        posterior_scatter(result, shrunk=bool(trait), marked=417),
+        genome.mark_manhattan(manhattan, analysis, places, shown, 417),
+        posterior_scatter(analysis, shrunk=bool(trait), marked=417),
     ):
         (ring,), (label,) = figure.layout.shapes, figure.layout.annotations
         (point,) = [
@@ -121,9 +123,9 @@ def test_small_shares_keep_their_digits():
 
 def test_a_large_scatter_is_thinned_but_keeps_every_call_and_counts_all():
     analysis = analyse(wide_table(n=30_000, n_shared=100))
-    traces = posterior_scatter(analysis.result).data
+    traces = posterior_scatter(analysis).data
     rows = {row for trace in traces for row in trace.customdata}
-    assert set(np.flatnonzero(analysis.calls)) < rows
+    assert set(np.flatnonzero(analysis.calls())) < rows
     assert len(rows) < 5_000
     counts = (trace.name.rpartition("(")[2].strip(")").replace(",", "") for trace in traces)
     assert sum(map(int, counts)) == 30_000

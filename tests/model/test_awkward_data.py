@@ -23,6 +23,7 @@ from bmix_core import (
 )
 from bmix_core.common import no_progress
 from bmix_core.model.choices import Choices
+from bmix_core.model.data.noise import KnownNoise
 from bmix_core.model.data.observations import check_observations
 from bmix_core.model.data.sparse import Sparseness
 from bmix_core.model.data.subsample import usable_sample
@@ -88,11 +89,10 @@ def test_each_variant_gets_its_own_noise_and_the_model_a_typical_one():
 
 def test_noise_still_varies_around_the_intercepts_of_ld_score_regression():
     case = varying_noise(23, size=20_000)
-    choices = Choices.of(Options(null_correlation=0.49), ("T1", "T2"))
-    origin = "from LD-score regression"
-    choices = Choices(**vars(choices) | {"correlation_origin": origin, "inflation_origin": origin})
+    choices, origin = Choices.of(Options(), ("T1", "T2")), "from LD-score regression"
+    known = KnownNoise(np.array([[1, 0.49], [0.49, 1]]), np.ones(2), origin, origin)
     sample = usable_sample(check_observations(case.beta, case.se), None)
-    noise = train(sample, choices, no_progress).model.noise
+    noise = train(sample, choices, known, no_progress).model.noise
     assert noise.correlation[0, 1] == 0.49
     np.testing.assert_allclose(np.sort(noise.strata.covariances[:, 0, 1]), [0, 0.7], atol=0.05)
 

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from bmix_core.analysis.api import fit_genotypes
 from bmix_core.cli.main import main
 from bmix_core.errors import InputError
-from bmix_core.model.genotype_fit import fit_genotypes
 from testkit import cohorts
 
 

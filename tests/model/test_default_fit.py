@@ -8,6 +8,7 @@ import pytest
 from bmix_core import HitsOnlyError, fit, score, simulate
 from bmix_core.common import no_progress
 from bmix_core.model.choices import Choices
+from bmix_core.model.data.noise import KnownNoise
 from bmix_core.model.data.observations import check_observations
 from bmix_core.model.data.subsample import usable_sample
 from bmix_core.model.learning.train import train
@@ -107,7 +108,7 @@ def test_calls_do_not_depend_on_which_subsample_is_drawn():
     calls = []
     for drawn in draws:
         assert drawn.counts.sum() == pytest.approx(150_000, rel=1e-3)
-        model = train(drawn, Choices.of(Options(), ("T1", "T2")), no_progress).model
+        model = train(drawn, Choices.of(Options(), ("T1", "T2")), KnownNoise(), no_progress).model
         calls.append(score(model, data.beta, data.se).calls())
     assert (calls[0] & calls[1]).sum() >= 0.98 * (calls[0] | calls[1]).sum() > 300
 

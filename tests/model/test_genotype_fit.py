@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 
 from bmix_core import Prior, fit, lecture_prior, simulate
+from bmix_core.analysis.api import fit_genotypes
 from bmix_core.errors import InputError
 from bmix_core.model.data.genotypes import MISSING, GenotypeArray
-from bmix_core.model.genotype_fit import fit_genotypes
 from bmix_core.model.options import METHODS
 from bmix_core.model.summaries.explanation import explain
 from bmix_core.simulation.scoring import confusion, effect_rmse

@@ -7,8 +7,8 @@ from html.parser import HTMLParser
 import numpy as np
 import polars as pl
 
+from bmix_core.analysis.api import run
 from bmix_core.analysis.request import Request
-from bmix_core.analysis.workflow import run
 from bmix_core.io.file_set import FileSet
 from bmix_core.io.sources import Source
 from bmix_core.simulation.study import simulate

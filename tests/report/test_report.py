@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 from scipy import stats
 
+from bmix_core.analysis.api import run
 from bmix_core.analysis.request import Request
 from bmix_core.analysis.tables import loci_table
-from bmix_core.analysis.workflow import run
 from bmix_core.io.model_file import model_to_json
 from bmix_core.io.sources import Source
 from bmix_core.report import listings, page, tables
@@ -33,7 +33,7 @@ def analysis():
 def test_report_counts_loci_and_accounts_for_every_row(analysis):
     report = Report(render_report(analysis))
     assert (
-        f"{analysis.calls.sum()} of 600 variants (in {len(analysis.loci.leads)} loci)"
+        f"{analysis.calls().sum()} of 600 variants (in {len(analysis.loci.leads)} loci)"
         in report.text
     )
     assert "associated with both A and B" in report.text
@@ -46,7 +46,7 @@ def test_each_call_is_listed_with_each_traits_own_evidence(analysis):
     listing = listings.calls(analysis)
     listed = tables.printed(analysis, listing)
     assert sorted(listing.rows) == sorted(analysis.loci.leads)
-    assert sum(int(row[2]) for row in listed.rows) == analysis.calls.sum()
+    assert sum(int(row[2]) for row in listed.rows) == analysis.calls().sum()
     given = wide_table().rows_by_key("variant", named=True, unique=True)
     for lead, _, _, _, *evidence in listed.rows:
         for trait, cell in zip("AB", evidence, strict=True):
@@ -138,7 +138,7 @@ def test_methods_describe_the_analysis_that_was_run(options, said, unsaid):
 
 
 def test_a_saved_model_is_not_said_to_be_estimated(analysis):
-    model = Source("saved.json", data=model_to_json(analysis.result.model).encode())
+    model = Source("saved.json", data=model_to_json(analysis.model).encode())
     scored = analyse(wide_table(seed=1), model=model)
     assert "saved model saved.json" in methods_paragraph(scored)
     assert "estimated" not in methods_paragraph(scored)
@@ -150,11 +150,11 @@ def test_a_joint_fit_reports_its_credible_sets(tmp_path):
     joint = run(Request(bfile=tmp_path / "genotypes", pheno=Source(tmp_path / "phenotypes.tsv")))
     report = Report(render_report(joint))
     assert "one multivariate regression" in report.text
-    assert len(joint.result.credible_sets) == 2
+    assert len(joint.credible_sets) == 2
     assert "found 2 signals" in report.text
     listed = report.text.partition("Signals")[2]
-    for found in joint.result.credible_sets:
-        assert all(joint.result.variants[row] in listed for row in found.rows.tolist())
+    for found in joint.credible_sets:
+        assert all(joint.variants[row] in listed for row in found.rows.tolist())
         assert f"{found.p_shared:.2f} {found.p_separate:.2f}" in listed
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from bmix_core.common import Bools, Floats, Progress
+from bmix_core.common import Bools, Floats, Ints, Progress
 from bmix_core.errors import InputError, Remedy
 from bmix_core.model.association import traits as kinds
 from bmix_core.model.association.covariates import adjusted_ld, covariate_basis
@@ -18,6 +20,7 @@ from bmix_core.model.association.record import AssociationRecord
 from bmix_core.model.association.relatedness import is_structured
 from bmix_core.model.association.saddlepoint import NORMAL_ENOUGH, Errors, calibrate
 from bmix_core.model.data.genotypes import GenotypeData
+from bmix_core.model.data.observations import Observations, check_observations
 from bmix_core.model.data.sites import Sites
 from bmix_core.model.heritability import Heritability
 from bmix_core.model.ld.correlations import Ld
@@ -37,10 +40,28 @@ class Association:
     reported: Estimates
     tested: Estimates
     record: AssociationRecord
+    ld: Ld
     sites: Sites | None = None
-    ld: Ld | None = None
     heritability: Heritability | None = None
     notes: tuple[str, ...] = ()
+
+    @cached_property
+    def observations(self) -> Observations:
+        return check_observations(self.tested.beta, self.tested.se, self.data.traits)
+
+    @cached_property
+    def degrees(self) -> Ints:
+        """Per trait, the individuals that have it, less the covariates."""
+        basis = covariate_basis(self.data.covariates, np.ones(len(self.data.phenotypes), bool))
+        return np.count_nonzero(~np.isnan(self.data.phenotypes), axis=0) - basis.shape[1]
+
+    @cached_property
+    def scores(self) -> Observations:
+        """Measured against each trait's whole variance, so that all z-scores have one scale."""
+        data, degrees = self.observations, self.degrees
+        if not self.record.is_least_squares:
+            return data
+        return replace(data, se=data.se * np.sqrt((degrees + data.z**2) / (degrees + 1)))
 
 
 def least_squares(data: GenotypeData, options: Options, estimates: Scan) -> Association:
@@ -98,10 +119,19 @@ def associate(data: GenotypeData, options: Options, progress: Progress) -> Assoc
     errors |= {trait: _empirical_errors(data, trait) for trait in uneven}
     for trait, own in errors.items():
         _calibrate(found, trait, own, kinship is not None and trait in nulls, progress)
-    names = (tuple(data.traits[t] for t in some) for some in (binary, normalised, uneven))
-    record = AssociationRecord(found.record.kinship, found.record.components, *names)
+    kinds_of_trait = {"binary": binary, "normalised": normalised, "uneven": uneven}
+    names: Any = {kind: tuple(data.traits[t] for t in ts) for kind, ts in kinds_of_trait.items()}
+    record = replace(found.record, reason=_reason(options, needs_kinship), **names)
     notes = _notes(data, record, None if is_word(options.kinship, "none") else needs_kinship)
     return replace(found, record=record, sites=sites, notes=(*notes, *_about_constants(linear)))
+
+
+def _reason(options: Options, is_structured: bool | None) -> str:
+    if not is_word(options.kinship, "auto"):
+        return "kinship was " + ("given" if _is_given(options.kinship) else "turned off")
+    if is_structured is None:
+        return "a check for relatives takes markers from across the genome"
+    return f"the genotypes show {'' if is_structured else 'no '}relatedness or structure"
 
 
 def _is_given(kinship: object) -> bool:
@@ -121,7 +151,8 @@ def _plain(data: GenotypeData, estimates: Scan) -> Association:
             f"The traits {', '.join(repeated)} determine each other exactly.",
             Remedy("leave one out", "traits"),
         )
-    return Association(data, estimates, estimates, AssociationRecord(), Sites.of(data.variants))
+    record, sites = AssociationRecord(), Sites.of(data.variants)
+    return Association(data, estimates, estimates, record, adjusted_ld(data), sites)
 
 
 def _mixed(

@@ -38,6 +38,8 @@ class AssociationRecord:
     """The traits that were replaced by normal scores."""
     uneven: tuple[str, ...] = ()
     """The other traits that are tested while far from normal, as when many values are equal."""
+    reason: str = "this fit takes individuals as unrelated"
+    """Why a mixed model was used or not, as words that can follow "because"."""
 
     @property
     def is_least_squares(self) -> bool:
@@ -53,13 +55,8 @@ class AssociationRecord:
             )
         if self.kinship:
             said.append(
-                "Each variant was tested in a multivariate linear mixed model (Zhou and Stephens "
-                f"2014) with kinship {self.kinship}. Traits measured on the same individuals were "
+                f"Kinship was taken {self.kinship}. Traits measured on the same individuals were "
                 "modelled together, with covariances estimated by restricted maximum likelihood."
-            )
-        else:
-            said.append(
-                "Each trait was regressed on each variant, taking individuals as unrelated."
             )
         if self.binary:
             how = (

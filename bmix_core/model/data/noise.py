@@ -1,7 +1,7 @@
 """The errors of null variants' z-scores."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,15 @@ type Origin = Literal[
     "assumed",
 ]
 FROM_VARIANTS: tuple[Origin, ...] = ("estimated", "from LD-score regression", "from the LD panel")
+
+
+class KnownNoise(NamedTuple):
+    """What is settled before a fit. It estimates the parts that are None."""
+
+    correlation: Floats | None = None
+    inflation: Floats | None = None
+    correlation_origin: Origin = "estimated"
+    inflation_origin: Origin = "estimated"
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,6 +69,13 @@ class Observations:
             return None
         return 2 * self.n * np.minimum(self.frequency, 1 - self.frequency)
 
+    def allowing_for(self, df: ArrayLike | None) -> Observations:
+        """With standard errors widened for these degrees of freedom, if any."""
+        if df is None:
+            return self
+        df = by_columns(self.traits, df, "The degrees of freedom")
+        return replace(self, se=_allow_for_t(self.beta, self.se, df), df=df, stated_se=self.se)
+
     def take(self, rows: Ints | slice) -> Observations:
         taken: dict[str, Any] = {name: x[rows] for name, x in self._arrays(*_CELLS, "regions")}
         return replace(self, n_invalid=0, **taken)
@@ -95,7 +102,6 @@ def check_observations(
     beta: Any,
     se: ArrayLike | None,
     traits: Sequence[str] | None = None,
-    df: ArrayLike | None = None,
     *,
     n: ArrayLike | None = None,
     frequency: ArrayLike | None = None,
@@ -125,14 +131,10 @@ def check_observations(
             f"Variant {row + 1}, trait '{names[column]}': the effect {estimates[row, column]:g} is "
             f"over {MAX_Z:g} times its standard error. Check that column, or remove the row."
         )
-    stated = None
-    if df is not None:
-        df = by_columns(names, df, "The degrees of freedom")
-        stated, errors = errors, _allow_for_t(estimates, errors, df)
     sizes = _per_cell(n, names, errors.shape, "n")
     frequencies = _per_cell(frequency, names, errors.shape, "frequency")
     return Observations(
-        names, estimates, errors, n_invalid, se is None, df, stated, sizes, frequencies
+        names, estimates, errors, n_invalid, se is None, n=sizes, frequency=frequencies
     )
 
 

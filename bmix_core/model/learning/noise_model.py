@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from bmix_core.common import Floats
-from bmix_core.model.choices import Choices
-from bmix_core.model.data.linkage import quiet_part, redundancy
-from bmix_core.model.data.noise import FROM_VARIANTS, Noise, to_correlation
+from bmix_core.model.data.linkage import quiet_part
+from bmix_core.model.data.noise import FROM_VARIANTS, KnownNoise, Noise, to_correlation
 from bmix_core.model.data.strata import Strata, stratum_of
 from bmix_core.model.data.subsample import Sample
 from bmix_core.model.learning.automatic_prior import automatic_prior
@@ -22,34 +21,23 @@ from bmix_core.model.learning.stratification import find_splits
 
 MAX_INFLATION = 1.5
 """What confounding plausibly gives. Without LD, more cannot be told from many small effects."""
+REGIONS_FOR_INFLATION = 20
 
 _NOISE_VARIANTS = 25_000
 _SPLIT_VARIANTS = 60_000
-_MIN_REGIONS = 8
-_MIN_REGIONS_FOR_INFLATION = 20
-_MIN_UNLINKED = 30
 _SMALLEST_DIFFERENCE = 0.05
 
 
-def has_few_regions(sample: Sample) -> bool:
-    """Whether LD leaves too little that is independent to estimate any noise from."""
-    if sample.observations.regions is None:
-        return False
-    return _n_regions(sample) < _MIN_REGIONS or len(sample) < _MIN_UNLINKED * redundancy(sample)
-
-
-def _n_regions(sample: Sample) -> float:
+def n_regions(sample: Sample) -> float:
+    """The stretches of LD that the variants lie in; infinite if they are unlinked."""
     regions = sample.observations.regions
     return np.inf if regions is None else len(np.unique(regions))
 
 
-def learn_noise(sample: Sample, choices: Choices) -> Noise:
-    """Whatever `choices` leave open. Noise that the user states is the same for every variant."""
-    origins = choices.correlation_origin, choices.inflation_origin
-    correlation, inflation = choices.correlation, choices.inflation
-    if inflation is None and _n_regions(sample) < _MIN_REGIONS_FOR_INFLATION:
-        inflation, origins = np.ones(len(sample.observations.traits)), (origins[0], "assumed")
-    may_vary = origins[0] in FROM_VARIANTS and _n_regions(sample) >= _MIN_REGIONS_FOR_INFLATION
+def learn_noise(sample: Sample, known: KnownNoise) -> Noise:
+    """Whatever is not `known`. Noise that the user states is the same for every variant."""
+    correlation, inflation, origins = known.correlation, known.inflation, known[2:]
+    may_vary = origins[0] in FROM_VARIANTS and n_regions(sample) >= REGIONS_FOR_INFLATION
     if correlation is not None and inflation is not None and not may_vary:
         return Noise(correlation, inflation, *origins)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from bmix_core.common import Floats, Progress
 from bmix_core.model.choices import Choices
+from bmix_core.model.data.noise import KnownNoise
 from bmix_core.model.data.observations import Observations
 from bmix_core.model.data.subsample import Sample
 from bmix_core.model.engine.evidence import EffectScale
@@ -42,6 +43,7 @@ class Training:
 def train(
     sample: Sample,
     choices: Choices,
+    known: KnownNoise,
     progress: Progress,
     *,
     hits: Sample | None = None,
@@ -52,7 +54,7 @@ def train(
     options, contrast, traits = choices.options, choices.contrast, sample.observations.traits
 
     progress("Estimating the noise", 0.0)
-    noise = learn_noise(sample, choices)
+    noise = learn_noise(sample, known)
     progress("Learning the patterns", 0.0)
     with_hits = sample if hits is None else sample.joined(hits.thin(MAX_TRAINING_VARIANTS))
 

@@ -1,138 +1,139 @@
 """The marginal method: the exact posterior of one variant at a time, from its estimates."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bmix_core.common import Floats, Ints, Progress, no_progress
-from bmix_core.errors import HitsOnlyError, InputError, Remedy
+from bmix_core.common import Floats, Progress, no_progress
+from bmix_core.errors import InputError, Remedy
 from bmix_core.model import notes
 from bmix_core.model.choices import Choices
 from bmix_core.model.data.hits import Selection, find_selection, has_only_hits
-from bmix_core.model.data.linkage import regions_from_order
-from bmix_core.model.data.noise import FROM_VARIANTS
+from bmix_core.model.data.linkage import redundancy
+from bmix_core.model.data.noise import KnownNoise
 from bmix_core.model.data.observations import Observations
 from bmix_core.model.data.sites import Sites
+from bmix_core.model.data.sparse import Sparseness
 from bmix_core.model.data.subsample import Sample, usable_sample
 from bmix_core.model.fitted import Model
-from bmix_core.model.ld.clumping import linked_regions, region_weights
+from bmix_core.model.ld.clumping import region_weights
 from bmix_core.model.learning.cuts import cuts_to_model
-from bmix_core.model.learning.noise_model import has_few_regions
+from bmix_core.model.learning.noise_model import n_regions
 from bmix_core.model.learning.sparse import find_sparseness
 from bmix_core.model.learning.train import MAX_TRAINING_VARIANTS, train
 from bmix_core.model.mixture.scoring import apply_model
 from bmix_core.model.result import Result
 from bmix_core.parallel import serial_blas
 
-_FEW_VARIANTS = 3_000
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The variants to score, and the `sample` that the model is learned from."""
+
+    observations: Observations
+    sample: Sample
+    hits: Sample | None
+    """The input, if the sample is of background variants."""
+    sparse: Sparseness | None
+    has_only_hits: bool
+    selection: Selection | None
+    may_be_cut: bool
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls,
+        observations: Observations,
+        sites: Sites | None = None,
+        weights: Floats | None = None,
+        background: Observations | None = None,
+        *,
+        may_be_cut: bool = True,
+    ) -> TrainingSet:
+        """With `sites`, no stretch of long LD dominates. A scan of genotypes was never cut."""
+        if background is not None and background.z_only != observations.z_only:
+            raise InputError(
+                "One of the input and the background has z-scores only, so their units differ. "
+                "Give both in the same form."
+            )
+        said = []
+        if sites is not None:
+            crowding = region_weights(sites.chrom, sites.pos, observations.beta, observations.se)
+            if crowding is not None:
+                said.append(notes.about_crowding(crowding))
+                weights = crowding if weights is None else crowding * weights
+        if (sparse := find_sparseness(background or observations)) is not None:
+            observations = sparse.applied(observations)
+            background = background and sparse.applied(background)
+        sample, hits = usable_sample(observations, weights), None
+        if background is not None:
+            sample, hits = usable_sample(background, None), sample
+            n_others = len(background)
+            said.append(f"The noise and the weights come from {n_others:,} background variants.")
+        checks = has_only_hits(sample.observations), find_selection(sample) if may_be_cut else None
+        sample = sample.thin(MAX_TRAINING_VARIANTS)
+        return cls(observations, sample, hits, sparse, *checks, may_be_cut, tuple(said))
+
+    @property
+    def n_regions(self) -> float:
+        return n_regions(self.sample)
+
+    @property
+    def n_independent(self) -> float:
+        is_linked = self.sample.observations.regions is not None
+        return len(self.sample) / redundancy(self.sample) if is_linked else np.inf
+
+    @property
+    def selection_finding(self) -> str | None:
+        data, selection = self.sample.observations, self.selection
+        if self.has_only_hits:
+            weakest = np.quantile(np.fmax.reduce(np.abs(data.z), axis=1), 0.05)
+            return (
+                f"The input looks like top hits only: 95% of its {self.sample.counts.sum():,.0f} "
+                f"variants reach |z| = {weakest:.1f} in some trait."
+            )
+        if selection is None:
+            return None
+        trait = int(selection.steps.argmax())
+        few = "none" if selection.is_cut[trait] else "too few"
+        return (
+            f"The results for {data.traits[trait]} look selected for significance: {few} are "
+            f"weaker than {notes.threshold(selection.steps[trait])}. The complete file is best."
+        )
 
 
 @serial_blas()
 def fit_marginal(
-    observations: Observations,
-    choices: Choices,
-    *,
-    variants: Sequence[str] | None = None,
-    sites: Sites | None = None,
-    fit_weights: Floats | None = None,
-    regions: Ints | None = None,
-    background: Observations | None = None,
-    progress: Progress = no_progress,
+    given: TrainingSet, choices: Choices, known: KnownNoise, progress: Progress = no_progress
 ) -> Result:
-    """Learn a mixture and apply it. With `sites`, no stretch of long LD dominates the learning."""
-    if background is not None and background.z_only != observations.z_only:
-        raise InputError(
-            "One of the input and the background has z-scores only, so their units differ. "
-            "Give both in the same form."
-        )
-    said = []
-    observations = _with_regions(observations, sites, regions)
-    if sites is not None:
-        crowding = region_weights(sites.chrom, sites.pos, observations.beta, observations.se)
-        if crowding is not None:
-            said.append(notes.about_crowding(crowding))
-            fit_weights = crowding if fit_weights is None else crowding * fit_weights
-    if background is not None:
-        background = _with_regions(background, None, None)
-    sparse = find_sparseness(background or observations)
-    if sparse is not None:
-        observations = sparse.applied(observations)
-        background = background and sparse.applied(background)
-    sample, hits = usable_sample(observations, fit_weights), None
-    if background is not None:
-        sample, hits = usable_sample(background, None), sample
-        said.append(f"The noise and the weights come from {len(background):,} background variants.")
-
-    is_selected, cuts = _check_selection(sample, choices)
-    if cuts is not None:
-        said.append(notes.about_cuts(observations.traits, cuts))
-    sample = sample.thin(MAX_TRAINING_VARIANTS)
-    if choices.correlation is None and has_few_regions(sample):
-        choices = _assuming_no_noise(choices, len(observations.traits))
-        said.append(notes.about_few_regions(len(observations.traits)))
-    training = train(sample, choices, progress, hits=hits, cuts=cuts)
+    """Learn a mixture, with whatever of the noise is not `known`, and apply it."""
+    observations, cuts = given.observations, None
+    is_selected = given.may_be_cut and bool(given.has_only_hits or given.selection)
+    is_selected &= not choices.options.fixed_weights
+    if is_selected and choices.contrast is None:
+        cuts = cuts_to_model(given.selection, given.sample.observations)
+    training = train(given.sample, choices, known, progress, hits=given.hits, cuts=cuts)
     model = replace(
         training.model,
-        noise=replace(training.model.noise, sparse=sparse),
+        noise=replace(training.model.noise, sparse=given.sparse),
         hits_only=is_selected and cuts is None,
         settings=choices.record(),
         z_only=observations.z_only,
     )
-    result = apply_model(model, observations, variants=variants, progress=progress)
-    said = [
+    said = (
         *notes.about_input(observations),
-        *said,
+        *given.notes,
+        *([] if cuts is None else [notes.about_cuts(observations.traits, cuts)]),
         *notes.about_model(model, training.gain_over_null),
-    ]
-    return replace(result, learning=training.learning, notes=tuple(said))
-
-
-def _with_regions(data: Observations, sites: Sites | None, regions: Ints | None) -> Observations:
-    if sites is not None:
-        regions = linked_regions(sites.chrom_by_gene, sites.pos, data.beta, data.se)
-        # That test needs more variants than a region or two hold.
-        if regions is None and len(data) < _FEW_VARIANTS and regions_from_order(data) is not None:
-            regions = sites.chrom_by_gene.astype(np.int64) * 2**16 + sites.pos // 1_000_000
-    elif regions is None:
-        regions = regions_from_order(data)
-    return replace(data, regions=regions)
-
-
-def _check_selection(sample: Sample, choices: Choices) -> tuple[bool, Floats | None]:
-    """Whether the variants were chosen by their results, and the cuts if those describe how."""
-    if choices.options.fixed_weights and choices.correlation_origin == "stated":
-        return False, None
-    data = sample.observations
-    hits_only = has_only_hits(data)
-    # What was scanned from genotypes here was not filtered.
-    selection = (
-        None if choices.correlation_origin == "from the phenotypes" else find_selection(sample)
     )
-    if not hits_only and selection is None:
-        return False, None
-    if choices.correlation_origin in FROM_VARIANTS or choices.inflation_origin in FROM_VARIANTS:
-        raise _needs_weak_variants(data, None if hits_only else selection)
-    if choices.options.fixed_weights:
-        return False, None
-    return True, None if choices.contrast else cuts_to_model(selection, data)
-
-
-def _assuming_no_noise(choices: Choices, n_traits: int) -> Choices:
-    choices = replace(choices, correlation=np.eye(n_traits), correlation_origin="assumed")
-    if choices.inflation is not None:
-        return choices
-    return replace(choices, inflation=np.ones(n_traits), inflation_origin="assumed")
+    result = apply_model(model, observations, progress)
+    learning = training.learning and replace(training.learning, from_background=bool(given.hits))
+    return replace(result, learning=learning, remarks=said)
 
 
 @serial_blas()
 def score_marginal(
-    model: Model,
-    observations: Observations,
-    *,
-    variants: Sequence[str] | None = None,
-    sites: Sites | None = None,
-    progress: Progress = no_progress,
+    model: Model, observations: Observations, progress: Progress = no_progress
 ) -> Result:
     """Apply a fitted model to other variants, whose traits are matched to its own by name."""
     if model.method == "per-trait":
@@ -150,9 +151,8 @@ def score_marginal(
     _check_measures(model, observations)
     if model.noise.sparse is not None:
         observations = model.noise.sparse.applied(observations)
-    observations = _with_regions(observations, sites, None)
-    result = apply_model(model, observations, variants=variants, progress=progress)
-    return replace(result, notes=(*notes.about_input(observations), *notes.about_model(model)))
+    said = (*notes.about_input(observations), *notes.about_model(model))
+    return replace(apply_model(model, observations, progress), remarks=said)
 
 
 def _in_model_order(observations: Observations, model: Model) -> Observations:
@@ -175,30 +175,3 @@ def _check_measures(model: Model, observations: Observations) -> None:
                 f"input has no {needs.get(split.measure.kind, 'standard errors')}. Give the "
                 "kind of input that the model was fitted to."
             )
-
-
-def _needs_weak_variants(data: Observations, selection: Selection | None) -> HitsOnlyError:
-    if selection is None:
-        weakest = np.quantile(np.fmax.reduce(np.abs(data.z), axis=1), 0.05)
-        finding = (
-            f"The input looks like top hits only: 95% of its {len(data):,} variants reach "
-            f"|z| = {weakest:.1f} in some trait."
-        )
-    else:
-        trait = int(selection.steps.argmax())
-        few = "none" if selection.is_cut[trait] else "too few"
-        finding = (
-            f"The results for {data.traits[trait]} look selected for significance: {few} are "
-            f"weaker than {notes.threshold(selection.steps[trait])}. The complete file is best."
-        )
-    return HitsOnlyError(
-        f"{finding} Without weak variants, neither the null correlation, the inflation nor the "
-        "genome's weights can be estimated.",
-        Remedy("add a random sample of background variants", "background"),
-        Remedy("apply a model saved from the full data", "model"),
-        Remedy(
-            "state the null correlation, which is none if the studies share no individuals",
-            "null_correlation",
-            "none",
-        ),
-    )

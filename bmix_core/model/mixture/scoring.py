@@ -1,7 +1,5 @@
 """Applying a fitted model to variants."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from bmix_core.common import Progress, no_progress
@@ -18,11 +16,7 @@ _MAX_DOUBLE_PROBABILITIES = 40_000_000
 
 
 def apply_model(
-    model: Model,
-    observations: Observations,
-    *,
-    variants: Sequence[str] | None = None,
-    progress: Progress = no_progress,
+    model: Model, observations: Observations, progress: Progress = no_progress
 ) -> Result:
     """The posterior of every variant, computed in blocks."""
     measurements = model.measure(observations)
@@ -53,7 +47,6 @@ def apply_model(
         shown = model.contrast.estimates(observations, model.null_correlation)
     return Result(
         model=model,
-        variants=variants,
         traits=shown.traits,
         beta=shown.beta,
         se=shown.se,

@@ -6,22 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from bmix_core.common import Floats, Ints, Progress
-from bmix_core.errors import Remedy, TooLargeError
-from bmix_core.model.association.covariates import adjusted_ld, covariate_basis
-from bmix_core.model.data.genotypes import GenotypeArray, GenotypeData, read_rows
+from bmix_core.model.data.genotypes import GenotypeArray, read_rows
 from bmix_core.model.data.observations import Observations
 from bmix_core.model.data.sites import Sites
 from bmix_core.model.fitted import Model
 from bmix_core.model.ld.clumping import DEFAULT_DISTANCE, group_loci
 from bmix_core.model.ld.correlations import Ld
 from bmix_core.model.ld.regions import find_regions, strengths
-from bmix_core.model.ld.structure import cut_into_pieces, looks_unlinked
+from bmix_core.model.ld.structure import cut_into_pieces
 from bmix_core.model.regression.design import Regression
 from bmix_core.model.regression.estimate import Estimate, weight_counts
 from bmix_core.model.regression.mcmc.statistics import SufficientStatistics
 from bmix_core.model.regression.message_passing import pass_messages
 from bmix_core.model.result import JointFit, Learning, Result
-from bmix_core.model.signals.fit import MAX_TRAITS
 
 # Message passing rests on averages over individuals, which need this many to be steady.
 _MIN_INDIVIDUALS_FOR_MESSAGES = 200
@@ -36,93 +33,37 @@ _DENSE_COUNT = 6
 _ASSUMED_SPACING = 5000
 
 
-def check_size(n_variants: int, n_individuals: int, n_traits: int) -> None:
-    """Refuse a joint fit that is too large. Only the traits are limited."""
-    if n_traits > MAX_TRAITS:
-        raise TooLargeError(
-            f"The joint method takes at most {MAX_TRAITS} traits, and there are {n_traits}.",
-            Remedy("choose some", "traits"),
-            Remedy("test one variant at a time", "method", "marginal"),
-        )
+def fit_regression(found, choices, progress, *, with_signals, linked):
+    from bmix_core.model.mixture.start import starting_model
 
-
-def fit_joint(
-    data: GenotypeData,
-    observations: Observations,
-    model: Model,
-    *,
-    null_penalty: float | None,
-    progress: Progress,
-    sites: Sites | None = None,
-) -> Result:
-    """Fit `model` to all variants at once. Without a `null_penalty`, its weights stay fixed."""
-    progress("Measuring linkage", 0.0)
-    counts = None if null_penalty is None else weight_counts(model, null_penalty)
-    n_variants, n_individuals = data.genotypes.n_variants, data.genotypes.n_individuals
-    basis = covariate_basis(data.covariates, np.ones(n_individuals, dtype=bool))
-    n_measured = np.count_nonzero(~np.isnan(data.phenotypes), axis=0)
-    degrees = n_measured - basis.shape[1]
-
-    ld, estimate = adjusted_ld(data), None
-    if (
-        degrees.min() >= _MIN_INDIVIDUALS_FOR_MESSAGES
-        and n_variants * n_individuals <= _MAX_GENOTYPES_FOR_MESSAGES
-        and (data.unlinked or looks_unlinked(ld, n_individuals - basis.shape[1]))
-    ):
-        progress("Loading the genotypes", 0.0)
+    data, observations, ld = found.data, found.observations, found.ld
+    model = starting_model(observations, found.tested.null_correlation, choices, "joint")
+    counts = None if choices.options.fixed_weights else weight_counts(model, choices.null_penalty)
+    is_plain, estimate = found.record.is_least_squares, None
+    if not linked:
         estimate = pass_messages(Regression(data), model.prior, counts, progress)
-    if estimate is None:
-
-        def statistics(rows: Ints) -> SufficientStatistics:
-            piece = replace(data, genotypes=GenotypeArray(read_rows(data.genotypes, rows)))
-            return SufficientStatistics.of_regression(Regression(piece))
-
-        # Measured against the trait's whole variance, all z-scores have one scale.
-        t2 = (observations.beta / observations.se) ** 2
-        se = observations.se * np.sqrt((degrees + t2) / (degrees + 1))
-        scores, sites = replace(observations, se=se), sites or Sites.of(data.variants)
-        if counts is not None and _is_sparse(scores, ld, model):
-            estimate = _sample_signals(scores, ld, sites, model, counts, progress)
-            sd = np.nanstd(data.phenotypes, axis=0)
-            estimate = replace(
-                estimate, residual_covariance=model.noise.covariance * np.outer(sd, sd)
-            )
-        else:
-            estimate = _sample_mixture(ld, statistics, model, counts, degrees.min(), progress)
-    return replace(_result(estimate, observations, model), variants=data.variant_names)
-
-
-def fit_joint_scores(
-    observations: Observations,
-    ld: Ld,
-    sites: Sites | None,
-    model: Model,
-    *,
-    null_penalty: float | None,
-    progress: Progress,
-) -> Result:
-    """As `fit_joint`, from estimates whose z-scores have this LD and the model's noise."""
-    counts = None if null_penalty is None else weight_counts(model, null_penalty)
 
     def statistics(rows: Ints) -> SufficientStatistics:
-        beta, se, noise = observations.beta[rows], observations.se[rows], model.noise.covariance
-        return SufficientStatistics.of_scores(beta / se, se, ld.correlations(rows), noise)
+        if not is_plain:
+            beta, se, noise = observations.beta[rows], observations.se[rows], model.noise.covariance
+            return SufficientStatistics.of_scores(beta / se, se, ld.correlations(rows), noise)
+        piece = replace(data, genotypes=GenotypeArray(read_rows(data.genotypes, rows)))
+        return SufficientStatistics.of_regression(Regression(piece))
 
-    if counts is not None and _is_sparse(observations, ld, model):
-        estimate = _sample_signals(observations, ld, sites, model, counts, progress)
-    else:
-        estimate = _sample_mixture(ld, statistics, model, counts, ld.size, progress)
+    if with_signals:
+        estimate = _sample_signals(found.scores, ld, found.sites, model, counts, progress)
+    elif estimate is None:
+        degrees = found.degrees.min() if is_plain else ld.size
+        estimate = _sample_mixture(ld, statistics, model, counts, degrees, progress)
     return _result(estimate, observations, model)
 
 
-def _is_sparse(observations: Observations, ld: Ld, model: Model) -> bool:
+def _is_sparse(observations: Observations, ld: Ld) -> bool:
     """Whether a few signals in each region describe the study, as they do any real genome."""
-    if not model.is_automatic:
-        return False
     if len(observations) > _ONE_PIECE:
         return True
     sizes = np.abs(np.nan_to_num(observations.beta / observations.se))
-    for size in (sizes / np.sqrt(model.noise.covariance.diagonal())).T:
+    for size in sizes.T:
         rows = np.flatnonzero(size > _DENSE_Z)
         if len(rows) >= (most := max(_DENSE_COUNT, _DENSE_SHARE * len(size))):
             _, leads = group_loci(
@@ -200,5 +141,5 @@ def _result(estimate: Estimate, observations: Observations, model: Model) -> Res
             estimate.residual_covariance,
         ),
         fine_mapping=estimate.fine_mapping,
-        notes=(estimate.convergence,),
+        remarks=(estimate.convergence,),
     )

@@ -5,12 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from bmix_core.common import Floats
-from bmix_core.model.choices import Choices
-from bmix_core.model.data.noise import Noise
+from bmix_core.model.data.noise import KnownNoise, Noise
 from bmix_core.model.data.observations import Observations
 from bmix_core.model.data.subsample import usable_sample
 from bmix_core.model.learning.noise_model import learn_noise
-from bmix_core.model.options import Options
 
 _FEWEST_MEGABASES = 20
 _VARIANTS = 10_000
@@ -28,7 +26,7 @@ def typical_background(observations: Observations, noise: Noise) -> Floats:
     everywhere = replace(observations, regions=None)
     rows = slice(None, None, 1 + len(everywhere) // (20 * _VARIANTS))
     sample = usable_sample(everywhere.take(rows), None).thin(_VARIANTS)
-    found = learn_noise(sample, Choices.of(Options(), observations.traits))
+    found = learn_noise(sample, KnownNoise())
     if found.unbounded is not None:
         found = replace(found, inflation=np.maximum(found.unbounded, found.inflation))
     values, vectors = np.linalg.eigh(found.covariance - noise.covariance)

@@ -17,7 +17,6 @@ from bmix_core.model.ld.scores import typical_score
 from bmix_core.model.signals.polygenic import Background
 from bmix_core.parallel import parallel_map, serial_blas
 
-MAX_TRAITS = 20
 _PAIRS_TESTED = 2000
 _NOTABLE_ERROR = 0.08
 _NEGLIGIBLE_BACKGROUND = 0.1
@@ -36,7 +35,7 @@ def fit_signals(
     distance: int = DEFAULT_DISTANCE,
     progress: Progress = no_progress,
     mapper: Mapper = parallel_map,
-) -> FineMapping | None:
+) -> FineMapping:
     """Find the regions, learn what their signals are like, and fine-map all traits together.
 
     Args:
@@ -48,22 +47,14 @@ def fit_signals(
         ld: Without it, each trait is allowed one signal in a region.
         distance: Associations this close are one locus, whatever their LD.
         mapper: What samples the regions. The answer does not depend on it.
-
-    Returns:
-        None if the input is pruned or has too many traits.
     """
-    if z.shape[1] > MAX_TRAITS:
-        return None
     z = z if not np.isinf(z).any() else np.where(np.isinf(z), np.nan, z)
     progress("Finding regions", 0.0)
     strength = strengths(z, noise if background is None else noise + background)
     if sites is None:
         regions = [np.arange(len(z))] if strength.any() else []
     else:
-        chrom, pos = sites.chrom_by_gene, sites.pos
-        if not _is_dense(chrom, pos, z, ld):
-            return None
-        regions = find_regions(chrom, pos, strength, ld, distance)
+        regions = find_regions(sites.chrom_by_gene, sites.pos, strength, ld, distance)
     if not regions:
         return FineMapping((), notes=("No association is strong enough to fine-map.",))
 
@@ -76,7 +67,10 @@ def fit_signals(
     if (worth := smaller_worth(study, regions)) and ld is not None:
         study = replace(study, ld=with_size(ld, worth))
     parts, prior = fit_regions(study, regions, map_region, progress=progress, mapper=mapper)
-    record = prior.to_dict() | {"polygenic": bool(spread and spread.per_variant.any())}
+    record = prior.to_dict() | {
+        "regions": len(regions),
+        "polygenic": bool(spread and spread.per_variant.any()),
+    }
     found = replace(FineMapping.join(parts), prior=record, ld_worth=worth)
     n_unsettled = sum(part.error > _NOTABLE_ERROR for part in parts)
     return replace(found, notes=tuple(_notes(found, ld, z.shape[1], n_unsettled)))
@@ -107,28 +101,17 @@ def _is_dense(chrom: Ints, pos: Ints, z: Floats, ld: Ld | None) -> bool:
 
 
 def _notes(found: FineMapping, ld: Ld | None, n_traits: int, n_unsettled: int) -> list[str]:
-    notes, share = [], found.prior["p_shared"]
-    if n_traits > 1 and found.prior["signals"]:
-        notes.append(
-            f"The prior for fine-mapping was learned across the regions: {share:.0%} of signals "
-            "affect two or more traits."
-        )
-    elif n_traits > 1:
-        notes.append(
-            "There are too few regions to learn from, so fine-mapping used the default prior: "
-            f"{share:.0%} of signals affect two or more traits."
-        )
+    notes = []
+    if n_traits > 1:
+        share = found.prior["p_shared"]
+        notes.append(f"In the prior for fine-mapping, {share:.0%} of signals are shared.")
     if n_unsettled:
         notes.append(
             f"In {n_unsettled:,} regions the sampler left a Monte Carlo error above "
             f"{_NOTABLE_ERROR} (at most {found.error:.2f}), so their probabilities are rough."
         )
     if ld is None:
-        return [
-            "Without an LD panel, each trait is assumed to have at most one signal at a locus. "
-            "A panel would find further signals, and more of the shared ones.",
-            *notes,
-        ]
+        return notes
     if found.ld_worth:
         notes.append(
             f"The statistics differ from the LD more than its {ld.size:,.0f} people explain, as "

@@ -12,8 +12,7 @@ from bmix_core.errors import InputError
 from bmix_core.model.calls import count_signs
 from bmix_core.model.engine.likelihood import variant_blocks
 from bmix_core.model.engine.posterior import Mixture
-from bmix_core.model.result import Result
-from bmix_core.model.summaries.remembered import once
+from bmix_core.model.result import Result, once
 from bmix_core.parallel import parallel_map
 
 _MAX_DRAWS = 250_000_000

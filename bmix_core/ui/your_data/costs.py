@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bmix_core.analysis.inputs import Inputs
+from bmix_core.analysis.dataset import Dataset
 from bmix_core.analysis.request import Request
 from bmix_core.io import sources
-from bmix_core.io.associations import Associations
 from bmix_core.io.file_set import FileSet
 from bmix_core.io.ld_matrix import MAX_VARIANTS
 from bmix_core.io.tables.text import open_text
@@ -37,26 +36,26 @@ def require(amount: int, limit: int, what: str) -> None:
     limits.require(amount, limit, what, command="")
 
 
-def check_inputs(inputs: Inputs) -> None:
+def check_inputs(inputs: Dataset) -> None:
     server = limits.current()
-    for data in filter(None, (inputs.data, inputs.background)):
+    for data in filter(None, (inputs, inputs.background)):
         require(data.variants.height * len(data.traits), server.uploaded_cells, "variants × traits")
-    if not isinstance(inputs.data, Associations):
-        genotypes = inputs.data.genotypes
+    if inputs.genotypes is not None:
+        genotypes = inputs.genotypes.genotypes
         count = genotypes.n_variants * genotypes.n_individuals
         require(count, server.genotypes, "variants × individuals")
 
 
-def check_fit(request: Request, inputs: Inputs) -> None:
+def check_fit(request: Request, inputs: Dataset) -> None:
     """The panel, the matrix and the mixed model. A panel on disk is only read in pieces."""
-    server, data = limits.current(), inputs.data
+    server, data = limits.current(), inputs.genotypes
     if isinstance(request.ld, FileSet) and (bed := request.ld.part(".bed")):
         count = _GENOTYPES_PER_BYTE * len(bed.data or b"")
         require(count, server.genotypes, "variants × individuals in the LD panel")
     if request.ld_matrix is not None:
-        size = max(data.variants.height, _n_columns(request.ld_matrix) - 1)
+        size = max(inputs.variants.height, _n_columns(request.ld_matrix) - 1)
         require(size, server.ld_matrix_variants, "variants with an LD matrix")
-    if isinstance(data, Associations) or request.kinship == "none":
+    if data is None or request.kinship == "none":
         return
     n_individuals = data.genotypes.n_individuals
     if n_individuals <= server.related_individuals or request.kind.method == "per-trait":

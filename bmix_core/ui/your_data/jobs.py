@@ -4,15 +4,15 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from bmix_core.analysis import workflow
-from bmix_core.analysis.findings import Analysis
-from bmix_core.analysis.inputs import Inputs, load
+from bmix_core.analysis import api
+from bmix_core.analysis.analysis import Analysis
+from bmix_core.analysis.dataset import Dataset, load
+from bmix_core.analysis.genes import CheckedGenes, checked_genes
 from bmix_core.analysis.request import Request
 from bmix_core.common import Progress
 from bmix_core.errors import InputError
 from bmix_core.io.genes import read_genes
 from bmix_core.io.sources import Source
-from bmix_core.model.questions.answers import answer_questions
 from bmix_core.ui.links import state
 from bmix_core.ui.server import visitor
 from bmix_core.ui.your_data import costs, requests
@@ -25,7 +25,7 @@ _QUICK_TRAITS = 5
 _SLOW = ("bfile", "background", "ld", "ld_matrix", "ld_scores")
 
 
-def read(workspace: Workspace) -> Inputs:
+def read(workspace: Workspace) -> Dataset:
     """What the files hold. Their traits are found first, since other choices refer to them."""
     survey = requests.reading(workspace, without=("traits", "background"))
     if workspace.surveyed != survey:
@@ -37,7 +37,7 @@ def read(workspace: Workspace) -> Inputs:
     return _read(requests.reading(workspace))
 
 
-def analyse(workspace: Workspace, inputs: Inputs) -> Analysis:
+def analyse(workspace: Workspace, inputs: Dataset) -> Analysis:
     """Options fit again without reading again, and new genes, questions or rates do neither."""
     request, fitted = requests.fitting(workspace), workspace.fitted
     file, request = request.genes, replace(request, genes=None)
@@ -55,35 +55,30 @@ def analyse(workspace: Workspace, inputs: Inputs) -> Analysis:
         )
         workspace.keep(fitted)
     questions, fdr = QUESTIONS.value(workspace), state.values()["fdr"]
-    asked = workspace.remember("asked", questions, lambda: _with_questions(fitted, questions))
+    asked = workspace.remember("asked", questions, lambda: fitted.asking(question=questions))
     named = workspace.remember("named", (asked, genes), lambda: _with_genes(asked, file, genes))
     if fdr == request.fdr:
         return named
-    return workspace.remember("analysis", (named, fdr), lambda: workflow.with_fdr(named, fdr))
+    return workspace.remember("analysis", (named, fdr), lambda: named.asking(fdr=fdr))
 
 
-def _genes(file: Source | None, inputs: Inputs) -> workflow.CheckedGenes | None:
+def _genes(file: Source | None, inputs: Dataset) -> CheckedGenes | None:
     if file is None:
         visitor.cancel(GENES)
         return None
     return visitor.compute(
         GENES,
         (file, inputs),
-        lambda _: workflow.checked_genes(read_genes(file), inputs),
+        lambda _: checked_genes(read_genes(file), inputs.variants, inputs.build),
         label="Reading the genes",
     )
 
 
-def _with_genes(
-    analysis: Analysis, file: Source | None, genes: workflow.CheckedGenes | None
-) -> Analysis:
-    if genes is None:
-        return analysis
-    request = replace(analysis.request, genes=file)
-    return workflow.named_by(replace(analysis, request=request), genes)
+def _with_genes(analysis: Analysis, file: Source | None, genes: CheckedGenes | None) -> Analysis:
+    return analysis if genes is None else analysis.asking(genes=file).named_by(genes)
 
 
-def _read(request: Request) -> Inputs:
+def _read(request: Request) -> Dataset:
     files = (*request.inputs, *request.background)
     is_small = bool(files) and all(file.data is not None for file in files)
     is_small = is_small and sum(len(file.data or b"") for file in files) <= _QUICK_BYTES
@@ -96,24 +91,15 @@ def _read(request: Request) -> Inputs:
     )
 
 
-def _load(request: Request, progress: Progress) -> Inputs:
+def _load(request: Request, progress: Progress) -> Dataset:
     inputs = load(request, limits=costs.reader_limits(request.inputs), progress=progress)
     costs.check_inputs(inputs)
     return inputs
 
 
-def _fit(request: Request, inputs: Inputs, progress: Progress) -> Analysis:
+def _fit(request: Request, inputs: Dataset, progress: Progress) -> Analysis:
     costs.check_fit(request, inputs)
-    return workflow.run(request, inputs, progress=progress)
-
-
-def _with_questions(analysis: Analysis, questions: tuple[str, ...]) -> Analysis:
-    result = analysis.result
-    if not questions or result.answers is None:
-        return analysis
-    unasked = replace(result, notes=tuple(n for n in result.notes if n not in result.answers.notes))
-    return replace(
-        analysis,
-        request=replace(analysis.request, question=questions),
-        result=unasked.with_answers(answer_questions(unasked, questions)),
-    )
+    analysis = api.run(request, inputs, progress=progress)
+    progress("Finding intervals for the weights", 0.0)
+    _ = analysis.groups  # Here, within the queue and its time limit.
+    return analysis

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from bmix_core.analysis.inputs import Inputs
+from bmix_core.analysis.dataset import Dataset
 from bmix_core.errors import HitsOnlyError, InputError
 from bmix_core.io.tables.table import ColumnsInDoubt
 from bmix_core.ui import layout
@@ -33,7 +33,7 @@ def show() -> None:
             _analyse(workspace, read)
 
 
-def _read(workspace: Workspace, rows: list[data.Row]) -> Inputs | None:
+def _read(workspace: Workspace, rows: list[data.Row]) -> Dataset | None:
     """None after saying why the files cannot be read, so that the options stay within reach."""
     controls = requests.data_controls(workspace)
     if needed := [part for control in controls for part in control.missing(workspace)]:
@@ -55,7 +55,7 @@ def _read(workspace: Workspace, rows: list[data.Row]) -> Inputs | None:
     return None
 
 
-def _analyse(workspace: Workspace, read: Inputs) -> None:
+def _analyse(workspace: Workspace, read: Dataset) -> None:
     try:
         with layout.waiting_room():
             analysis = jobs.analyse(workspace, read)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.analysis.request import Request
 from bmix_core.errors import InputError
 from bmix_core.io.sources import Source

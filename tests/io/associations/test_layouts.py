@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 from scipy import special
 
-from bmix_core.cli.arguments import parse_columns, parse_sources
+from bmix_core.analysis.request import Request
+from bmix_core.cli.arguments import parse_columns
 from bmix_core.errors import InputError
 from bmix_core.io.associations import ColumnsInDoubt, Source, read_associations
 from bmix_core.io.sources import default_trait
@@ -293,7 +294,7 @@ def test_columns_can_name_the_traits_of_a_wide_table():
 def test_command_line_values(tmp_path):
     odd = tmp_path / "tissue=liver.tsv"
     odd.touch()
-    sources = parse_sources(["LDL=a.gz", "b.gz", str(odd)])
+    sources = Request(inputs=["LDL=a.gz", "b.gz", str(odd)]).inputs
     assert [(s.trait, s.name) for s in sources] == [
         ("LDL", "a.gz"),
         (None, "b.gz"),

@@ -6,12 +6,11 @@ import pytest
 from scipy.special import gammaln, ndtr
 
 from bmix_core import Prior, lecture_prior, simulate
+from bmix_core.analysis.api import fit_genotypes
 from bmix_core.errors import NotConvergedError
 from bmix_core.model.data.genotypes import GenotypeArray
 from bmix_core.model.fitted import Model
-from bmix_core.model.genotype_fit import fit_genotypes
 from bmix_core.model.ld.correlations import MatrixLd
-from bmix_core.model.regression import fit as joint_fit
 from bmix_core.model.regression import message_passing
 from bmix_core.model.regression.design import Regression
 from bmix_core.model.regression.mcmc import pair_moves, sampler
@@ -206,4 +205,4 @@ def test_a_set_does_not_swallow_a_neighbouring_signal(rng):
 
 def test_too_many_traits_are_refused():
     with pytest.raises(ValueError, match="at most 20 traits"):
-        joint_fit.check_size(100, 1000, 21)
+        fit_study(simulate(n_variants=20, n_individuals=300, n_traits=21))

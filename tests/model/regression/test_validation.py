@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from bmix_core.analysis.api import fit_genotypes
 from bmix_core.io.plink import load_genotypes
-from bmix_core.model.genotype_fit import fit_genotypes
 from bmix_core.simulation.scenarios import SCENARIOS
 from testkit import joint_checks as checks
 

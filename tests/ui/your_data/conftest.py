@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from bmix_core.analysis import workflow
+from bmix_core.analysis import api
 from bmix_core.cli.main import main
 from bmix_core.simulation.files import write_study
 from bmix_core.simulation.study import simulate
@@ -22,13 +22,13 @@ def plink(tmp_path_factory):
 @pytest.fixture
 def fits(monkeypatch):
     """The requests that were fitted."""
-    requests, original = [], workflow.run
+    requests, original = [], api.run
 
     def counted(request, *rest, **options):
         requests.append(request)
         return original(request, *rest, **options)
 
-    monkeypatch.setattr(workflow, "run", counted)
+    monkeypatch.setattr(api, "run", counted)
     return requests
 
 

@@ -28,7 +28,7 @@ FULL, HITS = trait_files("AB", n=3000), trait_files("AB", n=3000, rows=slice(Non
 
 @pytest.fixture(scope="module")
 def model():
-    return {"model.json": model_to_json(analyse(wide_table()).result.model).encode()}
+    return {"model.json": model_to_json(analyse(wide_table()).model).encode()}
 
 
 def covariates(plink, prefix=""):

@@ -5,8 +5,7 @@ from typing import Literal, NamedTuple
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from bmix_core.analysis.inputs import Inputs
-from bmix_core.io.associations import Associations
+from bmix_core.analysis.dataset import Dataset
 from bmix_core.io.sources import Source, trait_names
 from bmix_core.report import tables
 from bmix_core.ui import controls
@@ -70,9 +69,8 @@ def references(workspace: Workspace) -> DeltaGenerator:
     return rest
 
 
-def describe(workspace: Workspace, inputs: Inputs, rows: list[Row]) -> None:
-    data = inputs.data
-    if not isinstance(data, Associations):
+def describe(workspace: Workspace, inputs: Dataset, rows: list[Row]) -> None:
+    if (data := inputs.genotypes) is not None:
         genotypes = data.genotypes
         n_covariates = 0 if data.covariates is None else data.covariates.shape[1]
         st.caption(
@@ -81,12 +79,12 @@ def describe(workspace: Workspace, inputs: Inputs, rows: list[Row]) -> None:
         )
         return
     files, uploads = INPUTS.sources(workspace), INPUTS.shown(workspace)
-    for index, (source, report, row) in enumerate(zip(files, data.files, rows, strict=True)):
+    for index, (source, report, row) in enumerate(zip(files, inputs.files, rows, strict=True)):
         traits = f", {len(report.traits)} traits" * (len(report.traits) > 1)
         row.description.caption(
             f"**{escape(source.name)}** · {escape(report.format)}{traits} · "
             f"{report.n_used:,} of {report.n_rows:,} rows used  \n"
-            + escape(" ".join(tables.file_details(data.files, index)))
+            + escape(" ".join(tables.file_details(inputs.files, index)))
             + f" {example.ABOUT}" * example.is_example(source)
         )
         with row.columns:

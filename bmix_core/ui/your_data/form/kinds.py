@@ -202,7 +202,7 @@ class Questions(Control):
 def _mistake(workspace: Workspace | None, texts: list[str]) -> InputError | None:
     try:
         if workspace and workspace.fitted:
-            result = workspace.fitted.result
+            result = workspace.fitted
             parse_questions(texts, result.traits, taken=result.model.prior.names)
         else:
             parse_questions(texts)

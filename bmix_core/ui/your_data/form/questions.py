@@ -137,7 +137,7 @@ def _ask(workspace: Workspace, key: str) -> None:
     if workspace.fitted is None or QUESTIONS.mistake(workspace, text):
         _draft(workspace, text, is_refused=True)
         return
-    tidy = str(parse_question(text, workspace.fitted.result.traits))
+    tidy = str(parse_question(text, workspace.fitted.traits))
     workspace.set(QUESTIONS.name, (*QUESTIONS.shown(workspace), tidy))
     for name, value in (("clauses", {}), ("answer", None), ("variant", None)):
         workspace.choose(name, value)

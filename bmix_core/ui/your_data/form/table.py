@@ -39,7 +39,7 @@ def _references(workspace: Workspace) -> list[str]:
 
 
 def _fitted_traits(workspace: Workspace) -> tuple[str, ...]:
-    return workspace.fitted.result.traits if workspace.fitted else ()
+    return workspace.fitted.traits if workspace.fitted else ()
 
 
 INPUTS = Files(
@@ -91,6 +91,13 @@ _ENTRIES = (
         labels={"joint": "Joint", "marginal": "Marginal", "per-trait": "Per-trait"},
         as_buttons=True,
     ),
+    Menu(
+        "joint_model", "Joint model",
+        "A few signals in each region suit a real genome. The mixture gives every variant a chance "
+        "of an effect, and suits unlinked variants or very many effects.",
+        section=Section.PRIOR, when=lambda workspace: _shown(workspace, "prior") == "auto",
+        labels={"auto": "By the data", "signals": "A few signals", "mixture": "The mixture"},
+    ),
     Text(
         "region", "Region", "Fit only the variants of this chromosome or stretch.",
         section=Section.STUDY, reads=True, placeholder="All, or such as 1:20Mb-60Mb",
@@ -127,6 +134,8 @@ _ENTRIES = (
         "null_penalty", "Null penalty",
         "Favours no effect where the data cannot decide. 1 is no penalty.",
         section=Section.PRIOR, low=1.0, step=1.0, placeholder="10 if automatic, else 1",
+        when=lambda workspace: _shown(workspace, "prior") == "auto"
+        or not _shown(workspace, "fixed_weights"),
     ),
     File(
         "model", "Saved model (model.json)",

@@ -3,14 +3,13 @@
 import io
 import zipfile
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import BinaryIO, cast
 
 import streamlit as st
 from isal import igzip
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.report.folder import CONTENTS, Writer, result_files
 from bmix_core.report.methods import methods_paragraph
 from bmix_core.ui import layout
@@ -36,14 +35,14 @@ def show(workspace: Workspace, analysis: Analysis) -> None:
         )
         for control in requests.applying(workspace, Section.DOWNLOAD):
             widgets.draw(workspace, control)
-        analysis = replace(analysis, request=requests.whole(workspace))
+        analysis = analysis.asking(**vars(requests.whole(workspace)))
         layout.section("The same analysis as a command")
         messages.offer_command(workspace, key="command")
         layout.section("Methods")
         st.caption(escape(methods_paragraph(analysis)))
     with listing, messages.showing_errors(workspace):
         layout.section("Files")
-        draws = analysis.request.samples * int(analysis.calls.sum()) * len(analysis.result.traits)
+        draws = analysis.request.samples * int(analysis.calls().sum()) * len(analysis.traits)
         costs.require(draws, limits.current().uploaded_cells, "posterior samples × calls × traits")
         files = files_of(analysis, parquet=workspace["parquet"])
         _button("Everything as a zip", "bmix-results.zip", partial(_zip, files), primary=True)
@@ -62,7 +61,7 @@ def content(write: Writer) -> bytes:
 def files_of(analysis: Analysis, *, parquet: bool) -> dict[str, Writer]:
     """A large table is gzipped here; the web server would do so ten times more slowly."""
     files = result_files(analysis, parquet=parquet)
-    if not parquet and analysis.result.mean.size > MAX_PLAIN_CELLS:
+    if not parquet and analysis.mean.size > MAX_PLAIN_CELLS:
         files["variants.tsv.gz"] = partial(_gzip, files.pop("variants.tsv"))
     return files
 

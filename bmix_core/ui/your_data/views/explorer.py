@@ -6,10 +6,9 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.common import Bools, Floats, Ints
 from bmix_core.figures import evidence, genome, plots, thinning
-from bmix_core.model.result import Result
 from bmix_core.ui.text import escape
 from bmix_core.ui.views import variants
 from bmix_core.ui.your_data.views import locus, selection, variant
@@ -22,18 +21,18 @@ _IDENTITY = ("molecular_trait", "chrom", "pos", "effect_allele", "other_allele")
 
 
 def genome_view(workspace: Workspace, analysis: Analysis) -> None:
-    result, fdr = analysis.result, analysis.request.fdr
-    offered = _heights(result)
+    fdr = analysis.request.fdr
+    offered = _heights(analysis)
     height = workspace["height"] if workspace["height"] in offered else next(iter(offered))
     shown = workspace.remember("evidence", (analysis, height), lambda: offered[height](fdr))
     chosen = selection.bar(workspace, analysis, called=shown.called)
-    places = workspace.remember("genome", None, lambda: plots.genome_of(result))
+    places = workspace.remember("genome", None, lambda: plots.genome_of(analysis))
     figure = workspace.remember(
         "manhattan",
         (shown, workspace["show"], workspace["affecting"], workspace["within"]),
-        lambda: genome.manhattan(result, places, shown, among=chosen.among),
+        lambda: genome.manhattan(analysis, places, shown, among=chosen.among),
     )
-    marked = genome.mark_manhattan(figure, result, places, shown, chosen.row)
+    marked = genome.mark_manhattan(figure, analysis, places, shown, chosen.row)
     locus.clickable(workspace, marked, "manhattan")
     with st.container(horizontal=True, vertical_alignment="center"):
         about = f"{escape(shown.about)} {_thinning(shown.called, chosen)}"
@@ -42,7 +41,7 @@ def genome_view(workspace: Workspace, analysis: Analysis) -> None:
     locus.details(workspace, analysis, chosen.row)
 
 
-def _heights(result: Result) -> dict[str, Callable[[float], evidence.Verdicts]]:
+def _heights(result: Analysis) -> dict[str, Callable[[float], evidence.Verdicts]]:
     """The first is what was asked."""
     names = [one.question.name for one in evidence.answers_of(result)]
     offered = {f"Question {name}": partial(evidence.for_question, result, name) for name in names}
@@ -58,14 +57,14 @@ def scatter_view(workspace: Workspace, analysis: Analysis) -> None:
     chosen = selection.bar(workspace, analysis)
 
     def shown(x: Floats, y: Floats) -> Ints:
-        return thinning.drawn_rows(x, y, analysis.calls, among=chosen.among)
+        return thinning.drawn_rows(x, y, analysis.calls(), among=chosen.among)
 
     # Many traits make a long legend, which needs the whole width.
     above = st.container()
     beside, sums = st.columns([6, 5], gap="large")
-    with above if len(analysis.result.traits) > _MAX_TRAITS_BESIDE else beside:
+    with above if len(analysis.traits) > _MAX_TRAITS_BESIDE else beside:
         variants.scatter(
-            analysis.result,
+            analysis,
             key="your-scatter",
             on_click=lambda row: workspace.choose("variant", row),
             rows=chosen.rows(),
@@ -73,7 +72,7 @@ def scatter_view(workspace: Workspace, analysis: Analysis) -> None:
             marked=chosen.row,
             choose_pair=partial(_pair, workspace, analysis),
         )
-        st.caption(f"Click a point. {_thinning(analysis.calls, chosen)}")
+        st.caption(f"Click a point. {_thinning(analysis.calls(), chosen)}")
     with beside:
         variant.evidence(workspace, analysis, chosen.row)
     with sums:
@@ -82,8 +81,8 @@ def scatter_view(workspace: Workspace, analysis: Analysis) -> None:
 
 def _pair(workspace: Workspace, analysis: Analysis) -> tuple[int, int]:
     """The visitor's traits, or else those that the question is about."""
-    traits = analysis.result.traits
-    pair = list(workspace.remember("pair", analysis, lambda: plots.telling_pair(analysis.result)))
+    traits = analysis.traits
+    pair = list(workspace.remember("pair", analysis, lambda: plots.telling_pair(analysis)))
     for place, name in enumerate(("across", "up") if len(traits) > 2 else ()):
         if workspace[name] in traits:
             pair[place] = traits.index(workspace[name])
@@ -93,21 +92,21 @@ def _pair(workspace: Workspace, analysis: Analysis) -> tuple[int, int]:
 
 
 def table_view(workspace: Workspace, analysis: Analysis) -> None:
-    chosen, result = selection.bar(workspace, analysis), analysis.result
-    rows = np.arange(len(result)) if chosen.matches is None else chosen.matches
+    chosen = selection.bar(workspace, analysis)
+    rows = np.arange(len(analysis)) if chosen.matches is None else chosen.matches
     if chosen.among is not None:
         rows = rows[chosen.among[rows]]
     n_rows = len(rows)
     if n_rows > MAX_LISTED:
         # Calls first, and among equals the largest Bayes factors.
-        strength = result.log10_bf[rows] + 1e9 * analysis.calls[rows]
+        strength = analysis.log10_bf[rows] + 1e9 * analysis.calls()[rows]
         rows = rows[np.argpartition(-strength, MAX_LISTED)[:MAX_LISTED]]
     identity = workspace.remember(
         "identity",
         None,
-        lambda: {c.name: c.to_numpy() for c in analysis.variants if c.name in _IDENTITY},
+        lambda: {c.name: c.to_numpy() for c in analysis.identity if c.name in _IDENTITY},
     )
-    variants.table(result, rows=rows, extra=identity)
+    variants.table(analysis, rows=rows, extra=identity)
     limit = f"The strongest {len(rows):,} of {n_rows:,} variants; the download has them all. "
     st.caption(
         limit * (n_rows > len(rows))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.figures.plots import is_placed
 from bmix_core.report import tables
 from bmix_core.ui import controls
@@ -22,7 +22,7 @@ def show(workspace: Workspace, analysis: Analysis) -> None:
     words, rate = st.columns([9, 2], gap="large")
     with words:
         st.container(key="finding").markdown(f"**{escape(analysis.headline())}**")
-        summary = [*tables.genetic_correlation(analysis.result), *analysis.summary()]
+        summary = [*tables.genetic_correlation(analysis), *analysis.summary()]
         st.container(key="summary").markdown("  \n".join(map(escape, summary)))
         _notes(workspace, analysis)
     with rate:
@@ -55,18 +55,17 @@ def _notes(workspace: Workspace, analysis: Analysis) -> None:
 
 
 def _views(analysis: Analysis) -> dict[str, View]:
-    result = analysis.result
     offered: list[tuple[str, View, object]] = [
-        ("Genome", explorer.genome_view, is_placed(result)),
-        ("Signals", lists.signals_view, result.fine_mapping),
+        ("Genome", explorer.genome_view, is_placed(analysis)),
+        ("Signals", lists.signals_view, analysis.fine_mapping),
         ("Loci", lists.calls_view, analysis.loci is not None),
         ("Scatter", explorer.scatter_view, True),
         ("Calls", lists.calls_view, analysis.loci is None),
-        ("QTLs", lists.molecular_view, result.molecular_traits),
-        ("Questions", answers.show, result.answers),
+        ("QTLs", lists.molecular_view, analysis.molecular_traits),
+        ("Questions", answers.show, analysis.answers),
         ("Table", explorer.table_view, True),
         ("Heritability", summaries.heritability_view, summaries.has_heritability(analysis)),
-        ("Sharing", summaries.sharing_view, len(result.traits) > 1),
+        ("Sharing", summaries.sharing_view, len(analysis.traits) > 1),
         ("Patterns", summaries.patterns_view, True),
         ("Checks", summaries.checks_view, True),
         ("Download", downloads.show, True),

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import streamlit as st
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.report import listings
 from bmix_core.report.listings import Listing
 from bmix_core.report.tables import MISSING
@@ -26,7 +26,7 @@ def calls_view(workspace: Workspace, analysis: Analysis) -> None:
 
 def signals_view(workspace: Workspace, analysis: Analysis) -> None:
     nothing = "No group of variants holds a causal one with 95% probability."
-    show(workspace, analysis, listings.signals(analysis.result), nothing)
+    show(workspace, analysis, listings.signals(analysis), nothing)
 
 
 def molecular_view(workspace: Workspace, analysis: Analysis) -> None:
@@ -68,8 +68,8 @@ def show(workspace: Workspace, analysis: Analysis, listing: Listing, nothing: st
 
 
 def _table(analysis: Analysis, listing: Listing) -> tuple[pl.DataFrame, dict[str, Any]]:
-    result, rows = analysis.result, listing.rows
-    sites = analysis.variants[rows]
+    rows = listing.rows
+    sites = analysis.identity[rows]
     columns = list(listing.columns)
     has_gene = any(column.title == "Molecular trait" for column in columns)
     place = [name for name in _PLACE[has_gene:] if name in sites]
@@ -82,16 +82,16 @@ def _table(analysis: Analysis, listing: Listing) -> tuple[pl.DataFrame, dict[str
             series.append(pl.Series(column.title, column.values))
             config[column.title] = st.column_config.NumberColumn(format=_FORMATS[column.kind])
     series += [sites[name] if name == "pos" else sites[name].cast(pl.String) for name in place]
-    for index, trait in enumerate(result.traits if listing.with_evidence else ()):
-        z = result.beta[rows, index] / result.se[rows, index]
+    for index, trait in enumerate(analysis.traits if listing.with_evidence else ()):
+        z = analysis.beta[rows, index] / analysis.se[rows, index]
         for title, values, digits in (
             (f"z {trait}", z, "%+.1f"),
-            (f"lfsr {trait}", result.lfsr[rows, index], _FORMATS["rate"]),
+            (f"lfsr {trait}", analysis.lfsr[rows, index], _FORMATS["rate"]),
         ):
             series.append(pl.Series(title, values, nan_to_null=True))
             config[title] = st.column_config.NumberColumn(format=digits)
     if listing.members:
-        names = analysis.variants["variant"]
+        names = analysis.identity["variant"]
         sets = [", ".join(names.gather(members[:50])) for members in listing.members]
         series.append(pl.Series("Likeliest members", np.array(sets)))
     return pl.DataFrame(series), config

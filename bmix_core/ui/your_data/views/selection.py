@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import streamlit as st
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.analysis.genes import find_gene
 from bmix_core.common import Bools, Ints
 from bmix_core.figures.evidence import answers_of
@@ -37,7 +37,7 @@ class Filtered:
         """Those that pass the search too. A lead variant is found through any call of its locus."""
         if self.matches is None:
             return self.among
-        found = np.zeros(len(analysis.result), dtype=bool)
+        found = np.zeros(len(analysis), dtype=bool)
         found[self.matches] = True
         if (loci := analysis.loci) is not None:
             in_found_locus = np.isin(loci.locus_of_call, loci.locus_of_call[found[loci.calls]])
@@ -54,13 +54,13 @@ def bar(
     called: Bools | None = None,
 ) -> Filtered:
     """Show the search and the filters, and apply them. `called` replaces the analysis's calls."""
-    calls = analysis.calls if called is None else called
+    calls = analysis.calls() if called is None else called
     _controls(workspace, analysis, calls_only)
     # Only the filters that are on the page apply.
     wanted = (
         workspace["show"] == "calls" and not calls_only,
         _affecting(workspace, analysis),
-        workspace["within"] * is_placed(analysis.result),
+        workspace["within"] * is_placed(analysis),
     )
     text, among = workspace["search"].strip(), None
     with st.container():
@@ -75,8 +75,8 @@ def bar(
             st.caption(" ".join(remarks))
     row = workspace["variant"]
     if row is None and matches is not None and matches.size:
-        row = matches[analysis.result.log10_bf[matches].argmax()]
-    if row is None or row >= len(analysis.result):
+        row = matches[analysis.log10_bf[matches].argmax()]
+    if row is None or row >= len(analysis):
         row = workspace.remember(
             "strongest", (analysis, id(calls), wanted), lambda: _strongest(analysis, among)
         )
@@ -88,7 +88,7 @@ def search(analysis: Analysis, text: str) -> Ints:
 
     Failing those, the rows whose ID or molecular trait holds the text.
     """
-    variants = analysis.variants
+    variants = analysis.identity
     names = [
         pl.col(name).cast(pl.String) for name in ("variant", "molecular_trait") if name in variants
     ]
@@ -98,7 +98,7 @@ def search(analysis: Analysis, text: str) -> Ints:
         tests[0] |= (pl.col("pos") == int(pos)) & (pl.col("chrom").cast(pl.String) == chrom.upper())
     pattern = f"(?i){pl.escape_regex(text)}"
     tests.append(pl.any_horizontal(name.str.contains(f"^{pattern}$") for name in names))
-    if (genes := analysis.result.genes) is not None and (places := find_gene(genes, text)):
+    if (genes := analysis.genes) is not None and (places := find_gene(genes, text)):
         tests.append(pl.lit(pl.Series(in_regions(variants, places))))
     tests.append(pl.any_horizontal(name.str.contains(pattern) for name in names))
     for test in tests:
@@ -130,13 +130,13 @@ def _controls(workspace: Workspace, analysis: Analysis, calls_only: bool) -> Non
             )
         st.multiselect(
             "With an effect on",
-            analysis.result.traits,
+            analysis.traits,
             placeholder="Any trait, or none",
             help="Keep the variants whose lfsr is below 0.05 in all of these.",
             width=280,
             **workspace.bind("affecting", shown=_affecting(workspace, analysis)),
         )
-        if is_placed(analysis.result):
+        if is_placed(analysis):
             st.text_input(
                 "Within",
                 placeholder="Such as 6 or 1:20Mb-60Mb",
@@ -147,40 +147,39 @@ def _controls(workspace: Workspace, analysis: Analysis, calls_only: bool) -> Non
 
 
 def _affecting(workspace: Workspace, analysis: Analysis) -> list[str]:
-    return [trait for trait in workspace["affecting"] if trait in analysis.result.traits]
+    return [trait for trait in workspace["affecting"] if trait in analysis.traits]
 
 
 def _filter(
     analysis: Analysis, calls: Bools, only_calls: bool, traits: list[str], within: str
 ) -> Bools | None:
-    result = analysis.result
-    masks = [result.lfsr[:, result.traits.index(trait)] < ESTABLISHED for trait in traits]
+    masks = [analysis.lfsr[:, analysis.traits.index(trait)] < ESTABLISHED for trait in traits]
     if only_calls:
         masks.append(calls)
     if places := regions(within):
-        masks.append(in_regions(analysis.variants, places))
+        masks.append(in_regions(analysis.identity, places))
     return np.logical_and.reduce(masks) if masks else None
 
 
 def _strongest(analysis: Analysis, among: Bools | None) -> int:
     """The surest finding that passes the filters, or failing that the strongest variant."""
-    result, fdr = analysis.result, analysis.request.fdr
-    lists = [listings.answer(result, one, fdr) for one in answers_of(result)[:1]]
+    fdr = analysis.request.fdr
+    lists = [listings.answer(analysis, one, fdr) for one in answers_of(analysis)[:1]]
     lists += [
         listings.calls(analysis),
-        *([listings.signals(result)] if result.fine_mapping else []),
+        *([listings.signals(analysis)] if analysis.fine_mapping else []),
     ]
     for listing in lists:
         if passing := listing.among(among):
             return int(passing.rows[0])
-    strength = analysis.result.log10_bf
+    strength = analysis.log10_bf
     return int((strength if among is None else np.where(among, strength, -np.inf)).argmax())
 
 
 def _remarks(analysis: Analysis, among: Bools | None, matches: Ints | None, text: str) -> list[str]:
     remarks = []
     if among is not None:
-        remarks.append(f"{among.sum():,} of {len(analysis.result):,} variants pass the filters.")
+        remarks.append(f"{among.sum():,} of {len(analysis):,} variants pass the filters.")
     if matches is not None and matches.size != 1:
         count = f"{matches.size:,} variants match" if matches.size else "No variant matches"
         remarks.append(f"{count} “{escape(text)}”.")

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import streamlit as st
 
-from bmix_core.analysis.findings import Analysis
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.figures.traits import percent, sample_cloud
 from bmix_core.io.output import table_bytes
 from bmix_core.model.summaries.sharing import difference, posterior_samples
@@ -20,35 +20,34 @@ _MAX_UNSCROLLED_ROWS = 12
 
 
 def explain(analysis: Analysis, row: int) -> None:
-    result = analysis.result
-    verdict = "called" if analysis.calls[row] else "not called"
-    if len(result.traits) == 1:
-        finding = f"is {verdict}: its lfsr is {tables.error_rate(result.lfsr[row, 0])}."
+    verdict = "called" if analysis.calls()[row] else "not called"
+    if len(analysis.traits) == 1:
+        finding = f"is {verdict}: its lfsr is {tables.error_rate(analysis.lfsr[row, 0])}."
     else:
-        claim = "pleiotropic" if result.joint else "for two or more traits"
+        claim = "pleiotropic" if analysis.joint else "for two or more traits"
         finding = (
-            f"is {verdict} {claim}: the probability is {percent(result.p_pleiotropy[row])}, "
-            f"and q is {tables.error_rate(result.q_pleiotropy[row])}."
+            f"is {verdict} {claim}: the probability is {percent(analysis.p_pleiotropy[row])}, "
+            f"and q is {tables.error_rate(analysis.q_pleiotropy[row])}."
         )
-    inclusion = result.fine_mapping and result.fine_mapping.inclusion
+    inclusion = analysis.fine_mapping and analysis.fine_mapping.inclusion
     if inclusion and (pip := inclusion.pip[inclusion.rows == row]).size:
         finding += f" The probability that it is causal is {percent(pip[0])}."
     with st.container(key="variant-finding", gap=None):
-        st.markdown(f"**{escape(analysis.variants['variant'][row])}** {escape(finding)}")
+        st.markdown(f"**{escape(analysis.identity['variant'][row])}** {escape(finding)}")
         if site := tables.describe_site(analysis, row):
             st.caption(escape(site))
-    variants.explanation(result, row, key="your-shrinkage")
+    variants.explanation(analysis, row, key="your-shrinkage")
 
 
 def evidence(workspace: Workspace, analysis: Analysis, row: int) -> None:
-    st.markdown(f"**Each trait's own evidence at {escape(analysis.variants['variant'][row])}**")
-    plain_table(tables.one_variant(analysis.result, row))
+    st.markdown(f"**Each trait's own evidence at {escape(analysis.identity['variant'][row])}**")
+    plain_table(tables.one_variant(analysis, row))
     _compare(workspace, analysis, row)
 
 
 def _compare(workspace: Workspace, analysis: Analysis, row: int) -> None:
     """The posterior of a difference, and samples. They go with the option of that name."""
-    traits = analysis.result.traits
+    traits = analysis.traits
     if len(traits) < 2 or not requests.applies(workspace, "difference"):
         return
     box = st.expander("Compare two of its effects", key="your-comparison", on_change="rerun")
@@ -58,7 +57,7 @@ def _compare(workspace: Workspace, analysis: Analysis, row: int) -> None:
         with st.container(horizontal=True):
             first = _trait(workspace, "first", "This trait", traits)
             second = _trait(workspace, "second", "Minus", tuple(t for t in traits if t != first))
-        alone = analysis.result.take(np.array([row]))
+        alone = analysis.take(np.array([row]))
         gap = difference(alone, first, second)
         size = tables.plus_minus(gap.mean[0], gap.sd[0], gap.sd[0])
         st.markdown(
