@@ -66,7 +66,7 @@ def outside_the_browser(folder: Path, files: list[Path], **options) -> list[floa
         bmix_core.fit(bmix_core.read_associations(files), **options)
 
     return [
-        min(seconds(in_python) for _ in range(3)),
+        seconds(in_python, 3),
         min(command_seconds(words, str(folder)) for _ in range(3)),
     ]
 

@@ -127,16 +127,12 @@ def time_readers(folder: Path, n: int) -> None:
     """One row for each kind of file: the CPU time of bmix and of a bare Polars read."""
     import polars as pl
 
+    from benchmarks.timing import seconds
     from bmix_core.io.associations import read_associations
     from testkit.studies import LAYOUTS, in_layout
 
     def best(work: Callable[..., object], *arguments: object, **options: object) -> float:
-        times = []
-        for _ in range(3):
-            start = time.process_time()
-            work(*arguments, **options)
-            times.append(time.process_time() - start)
-        return min(times)
+        return seconds(lambda: work(*arguments, **options), 3, time.process_time)
 
     def text(table: pl.DataFrame, name: str = "t.tsv", separator: str = "\t") -> list[float]:
         write_text(table, folder / name, separator)

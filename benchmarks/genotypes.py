@@ -4,7 +4,6 @@ import argparse
 import shutil
 import subprocess
 import tempfile
-import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.files import measure
-from benchmarks.timing import seconds
+from benchmarks.timing import seconds, timed
 from bmix_core.io.plink import load_genotypes
 from bmix_core.model.association.linear import scan
 from bmix_core.parallel import N_THREADS
@@ -87,9 +86,9 @@ def compare_scan(folder: Path, name: str, covariates: Path | None) -> None:
     command += ["--threads", str(N_THREADS), "--memory", "4000", "--glm", "hide-covar", "omit-ref"]
     command += ["--covar", covariates] if covariates else ["allow-no-covars"]
     theirs = seconds(partial(subprocess.run, command, check=True, capture_output=True))
-    start = time.perf_counter()
-    estimates = scan(load_genotypes(prefix, pheno, covariates, method="marginal"))
-    ours = time.perf_counter() - start
+    ours, estimates = timed(
+        lambda: scan(load_genotypes(prefix, pheno, covariates, method="marginal"))
+    )
     plink = pl.read_csv(folder / "plink.Height.glm.linear", separator="\t")
     np.testing.assert_allclose(estimates.beta[:, 0], plink["BETA"], rtol=1e-5, atol=1e-8)
     np.testing.assert_allclose(estimates.se[:, 0], plink["SE"], rtol=1e-5)

@@ -10,7 +10,6 @@ An interaction's time runs from the user's action to the page being drawn again.
 import argparse
 import statistics
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -19,10 +18,11 @@ import numpy as np
 import polars as pl
 from playwright.sync_api import Browser, Page
 
-from benchmarks.timing import seconds
+from benchmarks.timing import seconds, timed
 from bmix_core.analysis.api import run
 from bmix_core.analysis.request import Request
 from bmix_core.io.sources import Source
+from bmix_core.report.page import render_report
 from testkit import browser as harness
 from testkit import your_data
 from testkit.synthetic import Scenario, draw
@@ -119,9 +119,7 @@ def downloads(browser: Browser, page: Page) -> dict[str, float]:
         f"Download {name}": seconds(lambda name=name: your_data.download(page, name))
         for name in ("variants", "Everything as a zip")
     }
-    start = time.perf_counter()
-    report = your_data.download(page, "report.html")
-    times["Download report.html"] = time.perf_counter() - start
+    times["Download report.html"], report = timed(lambda: your_data.download(page, "report.html"))
     reader = harness.new_page(browser)
     times["Open the report, all charts drawn"] = seconds(lambda: your_data.read(reader, report))
     reader.context.close()
@@ -196,12 +194,8 @@ def time_reports(sizes: list[int], table: Path) -> None:
         analysis = run(Request(inputs=(Source(table),)))
         rows = np.arange(size) * n_fitted // size
         analysis = analysis.take(rows).asking(fdr=0.04)
-        start = time.perf_counter()
-        from bmix_core.report.page import render_report  # The first time includes the imports.
-
-        megabytes = len(render_report(analysis)) / 1e6
-        elapsed = time.perf_counter() - start
-        print(f"| {size:,} | {analysis.calls().sum():,} | {elapsed:.2f} | {megabytes:.1f} |")
+        elapsed, page = timed(partial(render_report, analysis))
+        print(f"| {size:,} | {analysis.calls().sum():,} | {elapsed:.2f} | {len(page) / 1e6:.1f} |")
 
 
 def main() -> None:

@@ -94,8 +94,9 @@ def locus_calls(genome: Genome, found: FineMapping) -> Calls:
 
 
 def covered(genome: Genome, found: FineMapping) -> np.ndarray:
-    """Whether each credible set holds a causal variant."""
-    return np.array([genome.effects[one.rows].any() for one in found.credible_sets])
+    """Whether each 95% credible set holds a causal variant."""
+    sets = (one for one in found.credible_sets if one.has_95_set)
+    return np.array([genome.effects[one.rows].any() for one in sets])
 
 
 def expression_pairs(folder: Path, n_variants: int = 3000) -> Iterator[GenotypeData]:

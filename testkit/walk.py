@@ -8,8 +8,9 @@ from urllib.parse import parse_qsl, urlsplit
 from bmix_core.simulation.pair import simulate_pair
 from bmix_core.simulation.scoring import shared_signals
 from bmix_core.simulation.study import fit_study, simulate
+from bmix_core.ui.kinds import Choice
 from bmix_core.ui.links import link, recipes
-from bmix_core.ui.links.codecs import Choice, Numbers
+from bmix_core.ui.links.codecs import Numbers
 from bmix_core.ui.links.settings import SETTINGS
 from bmix_core.ui.shell import PAGES
 from bmix_core.ui.studies import fit_pair

@@ -19,6 +19,7 @@ from bmix_core.common import Progress
 from bmix_core.io.variants.regions import in_regions
 from bmix_core.model.choices import Choices
 from bmix_core.model.data.noise import KnownNoise, Origin
+from bmix_core.model.data.sites import Sites
 from bmix_core.model.fine_mapping import FineMapping
 from bmix_core.model.mixture.marginal import TrainingSet, fit_marginal, score_marginal
 from bmix_core.model.mixture.per_trait import fit_per_trait
@@ -35,11 +36,13 @@ def execute(
 ) -> Analysis:
     """Its plan also records what only the fit could find out."""
     result, found = _per_variant(plan, request, survey, progress), survey.association
-    if plan.samples_signals and not result.joint:
+    if plan.samples_signals:
         mapping = _fine_map(plan, request, result, survey, progress)
         result = replace(result, fine_mapping=mapping, remarks=(*result.remarks, *mapping.notes))
         plan = _as_run(plan, mapping)
     if found is not None:
+        if plan.model.value == "signals":
+            result = result.from_signals(np.nan_to_num(found.scores.se))
         result = replace(result, beta=found.reported.beta, se=found.reported.se)
     earlier = (*data.notes, *(found.notes if found else survey.polygenicity.notes))
     result = replace(
@@ -76,14 +79,8 @@ def _per_variant(plan: Plan, request: Request, survey: Survey, progress: Progres
     choices = Choices.of(request, observations.traits)
     if found is not None and plan.model.value == "per-trait":
         return fit_per_trait(found, choices, progress)
-    if found is not None and plan.model.value != "marginal":
-        return fit_regression(
-            found,
-            choices,
-            progress,
-            with_signals=plan.model.value == "signals",
-            linked=plan.regions.value != "skipped",
-        )
+    if found is not None and plan.model.value == "mixture":
+        return fit_regression(found, choices, progress, with_sets=plan.regions.value != "skipped")
     training = survey.training or TrainingSet.of(observations, survey.sites, may_be_cut=False)
     return fit_marginal(training, choices, _known_noise(plan, choices, survey), progress)
 
@@ -118,18 +115,22 @@ def _fine_map(
     observations, noise = result.observations, result.model.noise
     # Around a gene, every variant is near a signal, so none shows the background.
     is_genome = survey.measured.has_positions and not survey.measured.has_molecular_traits
+    sites, own = survey.sites, survey.association if plan.ld.value == "genotypes" else None
+    if own is not None and (sites is None or (sites.pos < 1).any()):
+        sites = Sites.in_order(len(observations))
     cluster = (
         nullcontext(parallel_map) if request.scheduler is None else open_cluster(request.scheduler)
     )
     with cluster as mapper:
         return fit_signals(
-            None if plan.regions.value == "one region" else survey.sites,
-            observations.z,
+            None if plan.regions.value == "one region" else sites,
+            (own.scores if own else observations).z,
             noise=noise.covariance,
             noise_of=lambda rows: noise.covariance_of(observations.take(rows)),
-            background=typical_background(observations, noise) if is_genome else None,
+            background=typical_background(observations, noise) if is_genome and not own else None,
             n=observations.n,
             ld=survey.ld,
+            is_own_ld=own is not None,
             distance=request.locus_distance,
             progress=progress,
             mapper=mapper,

@@ -17,7 +17,7 @@ from bmix_core.model.learning import ld_score
 
 _LEAST_FREQUENCY = 0.01
 _LEAST_VARIANTS = 1000
-_LEAST_MEAN_SCORE = 3
+_LEAST_LINKED_SHARE = 0.7
 _MOST_FAR_R2 = 0.03
 # With larger standard errors the regression says less than the fit can find for itself.
 _MOST_INFLATION_SE = 0.2
@@ -43,6 +43,7 @@ def find_polygenicity(
     ld: Ld | LdScores,
     excluded: Bools | None = None,
     progress: Progress = no_progress,
+    linked_share: float = 1.0,
 ) -> Polygenicity:
     """Heritability, genetic correlation and the noise, as far as the input can give them.
 
@@ -62,6 +63,8 @@ def find_polygenicity(
     rows, places = along_genome(sites.chrom, sites.pos, usable & ld.available & _is_common(data))
     if not len(rows):
         return _unsuited("the panel has none of the input's common variants")
+    if linked_share < _LEAST_LINKED_SHARE:  # The scores add up LD among the input's own variants.
+        return _unsuited("too many variants are in LD with no other, as after pruning")
     if r2_beyond_reach(ld, rows, places) > _MOST_FAR_R2:
         return _unsuited("LD reaches beyond a megabase, as in families and inbred lines")
     found = _too_little(places) or _by_regression(
@@ -79,8 +82,6 @@ def find_polygenicity(
 
 
 def _by_regression(data: Observations, scores: LdScores) -> Polygenicity:
-    if not len(scores.rows) or scores.scores.mean() < _LEAST_MEAN_SCORE:
-        return _unsuited("the variants are hardly in LD with each other, as after pruning")
     z = data.take(scores.rows).z
     is_left_out = _is_cut(z) | ((~np.isnan(z)).sum(axis=0) < _LEAST_VARIANTS)
     if is_left_out.all():

@@ -17,6 +17,7 @@ from bmix_core.model.data.observations import Observations
 from bmix_core.model.data.sites import Sites
 from bmix_core.model.ld.correlations import Ld
 from bmix_core.model.ld.linkage import Linkage, measure_linkage, signal_share, with_regions
+from bmix_core.model.ld.scores import LdScores
 from bmix_core.model.mixture.marginal import TrainingSet
 from bmix_core.parallel import serial_blas
 
@@ -52,9 +53,13 @@ def survey(request: Request, data: Dataset, progress: Progress) -> Survey:
 
     progress("Measuring linkage", 0.0)
     with serial_blas():
-        linkage = measure_linkage(observations, sites, ld, found, method == "joint")
+        n_own = int(found.degrees.max()) if found and ld is found.ld else None
+        if found is not None and found.data.unlinked:
+            linkage = Linkage("unlinked", "they were simulated so", 0.0)
+        else:
+            linkage = measure_linkage(observations, sites, ld, n_own)
         observations = with_regions(observations, sites, linkage)
-        is_open = method == "joint" and request.prior == "auto" and linkage.state != "unlinked"
+        is_open = method == "joint" and linkage.state != "unlinked"
         share = signal_share(found.scores, found.ld) if found and is_open else 0.0
         training = None
         if method == "marginal" and request.model is None:
@@ -129,5 +134,7 @@ def _polygenicity(
     genome, source = data.background or data, data.ld_scores or data.ld
     assert source is not None
     ld = source.align(genome.variants)
+    if data.background and genome.observations and not isinstance(ld, LdScores):
+        linkage = measure_linkage(genome.observations, Sites.of(genome.variants), ld)
     excluded = in_regions(genome.variants, request.exclude_from_fit)
-    return find_polygenicity(genome, ld, excluded, progress)
+    return find_polygenicity(genome, ld, excluded, progress, linked_share=linkage.share)

@@ -10,7 +10,7 @@ import polars as pl
 from bmix_core.analysis.findings import Findings
 from bmix_core.io.output import Table
 from bmix_core.io.result_table import result_table
-from bmix_core.model.summaries.labels import pattern_labels
+from bmix_core.model.summaries.labels import result_labels
 from bmix_core.model.summaries.sharing import (
     difference,
     pairwise_sharing,
@@ -47,12 +47,12 @@ def loci_table(analysis: Findings) -> pl.DataFrame:
 
 
 def patterns_table(analysis: Findings) -> pl.DataFrame:
-    labels = pattern_labels(analysis.model)
+    labels = result_labels(analysis)
     return pl.DataFrame(
         {
-            "pattern": analysis.model.pattern_codes,
+            "pattern": analysis.pattern_codes,
             "description": list(labels.values()),
-            "weight": analysis.model.pattern_weights,
+            "weight": analysis.pattern_weights,
             "mean_posterior": analysis.pattern_probabilities.mean(axis=0, dtype=float),
             "n_best": np.bincount(analysis.best_pattern_index, minlength=len(labels)),
         }

@@ -14,7 +14,6 @@ from bmix_core.figures.traits import short
 from bmix_core.model.result import Result
 from bmix_core.model.summaries.fit_check import FitCheck, z_quantiles
 
-_POINTS = 200
 _MEDIAN_CHI_SQUARE = 0.454936423119572
 
 
@@ -36,13 +35,10 @@ def minus_log10_p(z: Floats) -> Floats:
 
 def quantiles(result: Result) -> list[Quantiles]:
     """For each trait that has estimates."""
-    found = []
-    for trait, beta, se in zip(result.traits, result.beta.T, result.se.T, strict=True):
-        if (se > 0).any():
-            z, beyond, median = z_quantiles(beta, se, _POINTS)
-            observed, expected = minus_log10_p(z), -np.log10(beyond)
-            found.append(Quantiles(trait, observed, expected, median / _MEDIAN_CHI_SQUARE))
-    return found
+    return [
+        Quantiles(trait, minus_log10_p(z), -np.log10(beyond), median / _MEDIAN_CHI_SQUARE)
+        for trait, (z, beyond, median) in z_quantiles(result).items()
+    ]
 
 
 def qq_plot(traits: Sequence[Quantiles]) -> go.Figure:

@@ -11,7 +11,7 @@ from bmix_core.figures.theme import NEUTRAL, PALETTE
 from bmix_core.model.fitted import Model
 from bmix_core.model.prior import NULL, TOO_SMALL, lecture_prior
 from bmix_core.model.result import Result
-from bmix_core.model.summaries.labels import describe_pattern, pattern_labels
+from bmix_core.model.summaries.labels import describe_pattern, pattern_labels, result_labels
 from bmix_core.model.summaries.ties import twins
 
 _CODE = re.compile(r"M([1-9][0-9]?)")
@@ -33,10 +33,16 @@ def model_styles(model: Model) -> list[Style]:
     return _styles(pattern_labels(model), model.prior.names)
 
 
+def result_styles(result: Result) -> list[Style]:
+    """The same for a result's own."""
+    names = result.pattern_names[1:] if result.is_from_signals else result.model.prior.names
+    return _styles(result_labels(result), names)
+
+
 def likeliest(result: Result) -> tuple[list[Style], Ints]:
     """Styles with tied patterns merged into one, and each variant's likeliest among them."""
-    style = {style.name: style for style in model_styles(result.model)}
-    groups = twins(result.model)
+    style = {style.name: style for style in result_styles(result)}
+    groups = twins(result)
     distinct = list(dict.fromkeys(groups))
     if len(distinct) == len(groups):
         return list(style.values()), result.best_pattern_index

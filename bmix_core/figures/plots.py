@@ -18,7 +18,7 @@ from bmix_core.figures import diagnostics, evidence, genome, heritability, thinn
 from bmix_core.figures import locus as locus_figures
 from bmix_core.figures import traits as trait_figures
 from bmix_core.figures.genes import add_gene_track, with_gene_track
-from bmix_core.figures.patterns import model_styles
+from bmix_core.figures.patterns import result_styles
 from bmix_core.figures.scatter import posterior_scatter
 from bmix_core.figures.theme import Sketch
 from bmix_core.figures.variant import shrinkage
@@ -36,7 +36,6 @@ from bmix_core.model.summaries.sharing import sharing_of
 type Panel = Ld | PathLike[str] | str | None
 
 
-quantiles_of = once(diagnostics.quantiles)
 _fit_check = once(fit_check)
 
 
@@ -153,9 +152,8 @@ def plot_groups(found: Analysis) -> go.Figure:
 
 def plot_weights(found: Analysis) -> go.Figure:
     """The heaviest patterns."""
-    model = found.model
-    styles, shown = model_styles(model), trait_figures.heaviest(model.pattern_weights)
-    bars = weight_bars([styles[index] for index in shown], ("Weight", model.pattern_weights[shown]))
+    styles, shown = result_styles(found), trait_figures.heaviest(found.pattern_weights)
+    bars = weight_bars([styles[index] for index in shown], ("Weight", found.pattern_weights[shown]))
     return bars.update_layout(showlegend=False, height=110 + 38 * len(shown))
 
 
@@ -169,7 +167,7 @@ def plot_pattern(found: Analysis, name: str) -> go.Figure:
 
 def plot_qq(found: Analysis) -> go.Figure:
     """Each trait's P values against those of chance."""
-    return diagnostics.qq_plot(quantiles_of(found))
+    return diagnostics.qq_plot(diagnostics.quantiles(found))
 
 
 def plot_fit_check(found: Analysis) -> go.Figure:

@@ -8,40 +8,43 @@ from bmix_core.common import Floats, Ints
 
 MAX_ERROR = 0.5
 """From this local error on, nothing is called, however many certain calls could pay for it."""
-ONE_TRAIT_COLUMN = "q_effect"
 _DOUBTFUL = 0.4
 
 
 class CallRule(NamedTuple):
-    """What counts as a call: its q-value's column, and each variant's chance of being false."""
+    """What counts as a call: its q-value's column, and a variant's error in words."""
 
     column: str
     words: str
-    errors: Floats
 
 
-def call_rule(
-    lfsr: Floats, se: Floats, p_pleiotropy: Floats, *, by_signs: bool, p_null: Floats | float = 0.0
-) -> CallRule:
-    """Calls are of pleiotropy; with a single trait, of a sign. Only estimates support them."""
+BY_SIGN = CallRule("q_effect", "its local false sign rate")
+BY_TWO_SIGNS = CallRule(
+    "q_pleiotropy", "the sum of its two smallest local false sign rates in traits with an estimate"
+)
+BY_PATTERNS = CallRule(
+    "q_pleiotropy", "the posterior probability that it affects fewer than two traits"
+)
+
+
+def call_errors(
+    rule: CallRule, lfsr: Floats, se: Floats, p_pleiotropy: Floats, p_null: Floats
+) -> Floats:
+    """Each variant's chance of being a false call. Only estimates support one."""
+    if rule == BY_PATTERNS:
+        return np.where((se > 0).sum(axis=1) >= 2, 1 - p_pleiotropy, 1.0)
     lfsr = _where_estimated(lfsr, se)
-    if lfsr.shape[1] == 1:
-        return CallRule(ONE_TRAIT_COLUMN, "its local false sign rate", lfsr[:, 0])
-    if by_signs:
-        words = "the sum of its two smallest local false sign rates in traits with an estimate"
-        errors = two_sign_error(lfsr)
-        if lfsr.shape[1] > 2:
-            # The sum counts "no effect at all" twice. Where many traits decide together that is
-            # most of it, and must not bar a call that is probably true.
-            once = np.where(errors < 1, errors - p_null, 1)
-            squeezed = _DOUBTFUL + (errors - _DOUBTFUL) / 8  # Keeps their order, below a half.
-            np.minimum(errors, np.maximum(once, squeezed), out=errors)
-        # Sure signs of effects too small to count do not make a variant pleiotropic.
-        np.maximum(errors, 1 - p_pleiotropy, out=errors, where=p_pleiotropy < 0.5)
-    else:
-        words = "the posterior probability that it affects fewer than two traits"
-        errors = np.where((se > 0).sum(axis=1) >= 2, 1 - p_pleiotropy, 1.0)
-    return CallRule("q_pleiotropy", words, errors)
+    if rule == BY_SIGN:
+        return lfsr[:, 0]
+    errors = two_sign_error(lfsr)
+    if lfsr.shape[1] > 2:
+        # The sum counts "no effect at all" twice. Where many traits decide together that is
+        # most of it, and must not bar a call that is probably true.
+        once = np.where(errors < 1, errors - p_null, 1)
+        squeezed = _DOUBTFUL + (errors - _DOUBTFUL) / 8  # Keeps their order, below a half.
+        np.minimum(errors, np.maximum(once, squeezed), out=errors)
+    # Sure signs of effects too small to count do not make a variant pleiotropic.
+    return np.maximum(errors, 1 - p_pleiotropy, out=errors, where=p_pleiotropy < 0.5)
 
 
 def count_signs(lfsr: Floats, se: Floats, level: float) -> Ints:

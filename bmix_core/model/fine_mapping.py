@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from bmix_core.common import EVERY, Floats, Ints, Rows
 from bmix_core.model.calls import q_values
 
+COVERAGE = 0.95
+
 
 @dataclass(frozen=True, eq=False)
 class CredibleSet:
@@ -18,7 +20,7 @@ class CredibleSet:
 
     rows: Ints
     coverage: float
-    """The posterior probability that it is one of them."""
+    """The posterior probability that it is one of them: under 95% if no linked set reaches that."""
     min_correlation: float
     """The smallest |r| between any two of them; NaN if the LD is not known."""
     p_traits: Floats
@@ -33,6 +35,10 @@ class CredibleSet:
     """Each outcome's probability. The little that is left is for there being no signal."""
     locus: int = 0
     """The number of its locus, from 1."""
+
+    @property
+    def has_95_set(self) -> bool:
+        return self.coverage >= COVERAGE - 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +58,18 @@ class Locus:
 
 
 class Inclusion(NamedTuple):
-    """The probability of being causal, at all and (rows, traits). It is 0 for other rows."""
+    """What the draws hold for each variant. All is 0 for other rows."""
 
     rows: Ints
     pip: Floats
+    """The probability of being causal. The rest is (rows, traits)."""
     pip_traits: Floats
+    p_only: Floats
+    """Of being causal for this trait and no other."""
+    p_positive: Floats
+    mean: Floats
+    """The effect's, in standard errors."""
+    mean_square: Floats
 
 
 class SetAside(NamedTuple):
@@ -80,7 +93,7 @@ class FineMapping:
     """A record of the signals' prior, if it is not the model's."""
     error: float = 0.0
     """The largest Monte Carlo standard error of a locus's probabilities."""
-    ld_worth: float | None = None
+    ld_size: float | None = None
     """How many people the LD counted for, if fewer than it came from."""
 
     @staticmethod
@@ -167,7 +180,7 @@ class FineMapping:
         columns = {"credible_set": _spread(members, np.repeat(order + 1, sizes[order]), wanted)}
         if not traits:
             return columns
-        known, pip, by_trait = self.inclusion or (sizes[:0], [], np.zeros((0, len(traits))))
+        known, pip, by_trait, *_ = self.inclusion or (sizes[:0], [], np.zeros((0, len(traits))))
         pips = _spread(known, np.vstack([pip, by_trait.T]), wanted)
         return columns | dict(zip(["pip", *(f"pip_{name}" for name in traits)], pips, strict=True))
 
@@ -181,6 +194,7 @@ class FineMapping:
             "lead_variant": [members[0] for members in names],
             "n_variants": [len(members) for members in names],
             "coverage": [float(found.coverage) for found in sets],
+            "has_95_set": [found.has_95_set for found in sets],
             "min_correlation": [found.min_correlation for found in sets],
             "p_shared": [float(found.p_shared) for found in sets],
             "q_shared": self.q_shared.tolist(),

@@ -8,7 +8,15 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from bmix_core.common import EVERY, Bools, Floats, Ints, Rows
-from bmix_core.model.calls import ONE_TRAIT_COLUMN, CallRule, call_rule, count_signs, q_values
+from bmix_core.model.calls import (
+    BY_PATTERNS,
+    BY_SIGN,
+    BY_TWO_SIGNS,
+    CallRule,
+    call_errors,
+    count_signs,
+    q_values,
+)
 from bmix_core.model.data.observations import Observations
 from bmix_core.model.data.subsample import Sample
 from bmix_core.model.engine.likelihood import log_bayes_factors
@@ -16,6 +24,7 @@ from bmix_core.model.engine.weights import Step
 from bmix_core.model.fine_mapping import CredibleSet, FineMapping
 from bmix_core.model.fitted import Model
 from bmix_core.model.options import DEFAULT_FDR, check_fdr
+from bmix_core.model.prior import NO_EFFECT, NULL
 from bmix_core.parallel import blocks, parallel_map
 
 _PER_VARIANT = (
@@ -23,6 +32,8 @@ _PER_VARIANT = (
     "p_pleiotropy",
 )  # fmt: skip
 _SURE_SIGN = 0.05
+
+type Algorithm = Literal["message passing", "sampling", "signals"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +65,15 @@ def once[Value](compute: Callable[[Any], Value]) -> Callable[[Any], Value]:
 class JointFit:
     """What posteriors that allow for all the other variants rest on.
 
-    The objective in their `history` is the log likelihood of the phenotypes: under message passing
-    with each individual predicted from the others, under sampling at the sampled effects.
+    With the mixture, the objective in `history` is the log likelihood of the phenotypes: under
+    message passing with each individual predicted from the others, under sampling at the sampled
+    effects. With signals, `history`, `model` and the Bayes factors are those of the marginal fit.
     """
 
-    algorithm: Literal["message passing", "sampling"]
+    algorithm: Algorithm
     convergence: str
-    residual_covariance: Floats
-    """Of the phenotypes, once the covariates and all variants are accounted for."""
+    residual_covariance: Floats | None = None
+    """Of the phenotypes, once the covariates and all variants are accounted for by the mixture."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -115,7 +127,14 @@ class Result:
 
     @property
     def loglik(self) -> float:
-        return self.history[-1].objective if self.joint else float(self.variant_loglik.sum())
+        if self.joint and not self.is_from_signals:
+            return self.history[-1].objective
+        return float(self.variant_loglik.sum())
+
+    @property
+    def is_from_signals(self) -> bool:
+        """Whether the posteriors are those of sampled signals, rather than of `model`."""
+        return self.joint is not None and self.joint.algorithm == "signals"
 
     @property
     def history(self) -> tuple[Step, ...]:
@@ -150,7 +169,27 @@ class Result:
 
     @property
     def pattern_names(self) -> tuple[str, ...]:
-        return self.model.pattern_names
+        if not self.is_from_signals:
+            return self.model.pattern_names
+        return (
+            NULL,
+            *(f"{trait}_only" for trait in self.traits),
+            *["shared"] * (len(self.traits) > 1),
+        )
+
+    @property
+    def pattern_codes(self) -> tuple[str, ...]:
+        """`pattern_names` as written in table cells."""
+        if self.is_from_signals:
+            return (NO_EFFECT, *self.pattern_names[1:])
+        return self.model.pattern_codes
+
+    @property
+    def pattern_weights(self) -> Floats:
+        """The weight of each of `pattern_names`. For signals, their shares of the variants."""
+        if self.is_from_signals:
+            return self.pattern_probabilities.mean(axis=0, dtype=float)
+        return self.model.pattern_weights
 
     @property
     def p_null(self) -> Floats:
@@ -166,12 +205,12 @@ class Result:
 
     @property
     def best_pattern(self) -> np.ndarray:
-        return np.array(self.model.pattern_codes, dtype=object)[self.best_pattern_index]
+        return np.array(self.pattern_codes, dtype=object)[self.best_pattern_index]
 
     @property
     def pleiotropy_error(self) -> Floats:
         """The chance that calling this variant pleiotropic is wrong."""
-        return self.call_rule.errors if len(self.traits) > 1 else np.ones(len(self))
+        return self.call_errors if len(self.traits) > 1 else np.ones(len(self))
 
     @property
     @once
@@ -181,16 +220,20 @@ class Result:
 
     @property
     def call_rule(self) -> CallRule:
-        by_signs = self.model.is_automatic
-        return call_rule(
-            self.lfsr, self.se, self.p_pleiotropy, by_signs=by_signs, p_null=self.p_null
-        )
+        """Calls are of pleiotropy; with a single trait, of a sign."""
+        if len(self.traits) == 1:
+            return BY_SIGN
+        return BY_TWO_SIGNS if self.model.is_automatic else BY_PATTERNS
+
+    @property
+    def call_errors(self) -> Floats:
+        return call_errors(self.call_rule, self.lfsr, self.se, self.p_pleiotropy, self.p_null)
 
     @property
     @once
     def q_call(self) -> Floats:
         """The smallest false discovery rate at which each variant is among the `calls`."""
-        return q_values(self.call_rule.errors) if len(self.traits) == 1 else self.q_pleiotropy
+        return q_values(self.call_errors) if len(self.traits) == 1 else self.q_pleiotropy
 
     def calls(self, fdr: float = DEFAULT_FDR) -> Bools:
         return self.q_call <= check_fdr(fdr)
@@ -198,6 +241,31 @@ class Result:
     def n_traits_affected(self, lfsr: float = _SURE_SIGN) -> Ints:
         """In how many traits each variant's sign is established."""
         return count_signs(self.lfsr, self.se, lfsr)
+
+    def from_signals(self, units: Floats) -> Self:
+        """With the posteriors of its fine-mapping, whose z-scores `units` turn into effects."""
+        assert self.fine_mapping is not None
+        mean, sd, lfsr = np.zeros(units.shape), np.zeros(units.shape), np.ones(units.shape)
+        patterns = np.zeros((len(self), len(self.traits) + 2))
+        if drawn := self.fine_mapping.inclusion:
+            rows, p_negative = drawn.rows, drawn.pip_traits - drawn.p_positive
+            mean[rows] = drawn.mean * units[rows]
+            sd[rows] = np.sqrt(np.maximum(drawn.mean_square - drawn.mean**2, 0)) * units[rows]
+            lfsr[rows] = np.clip(1 - np.maximum(drawn.p_positive, p_negative), 0, 1)
+            p_shared = np.round(drawn.pip - drawn.p_only.sum(axis=1), 12) + 0.0
+            patterns[rows, 1:] = np.column_stack([drawn.p_only, p_shared])
+        patterns[:, 0] = np.maximum(1 - patterns.sum(axis=1), 0)
+        error = f"The largest Monte Carlo error of a probability is {self.fine_mapping.error:.3f}."
+        return replace(
+            self,
+            method="joint",
+            mean=mean,
+            sd=sd,
+            lfsr=lfsr,
+            pattern_probabilities=patterns if len(self.traits) > 1 else patterns[:, :-1],
+            p_pleiotropy=patterns[:, -1],
+            joint=JointFit("signals", error),
+        )
 
     def take(self, rows: Ints) -> Self:
         """The result for some of the variants, with q-values among those alone."""
@@ -210,8 +278,8 @@ class Result:
         return replace(self, observations=self.observations.take(rows), **arrays)
 
     def pattern_log10_bf(self, row: int) -> Floats:
-        """One variant's Bayes factor for each pattern, its scales averaged by their weights."""
-        if self.joint:
+        """One variant's Bayes factor for each of the model's patterns, averaged over its scales."""
+        if self.joint and not self.is_from_signals:
             return self._implied_log10_bf(row)
         prior = self.model.prior
         evidence, _ = self.model.measure(self.observations).evidence(np.array([row]))
@@ -259,6 +327,6 @@ class Result:
             "n_traits": count_signs(self.lfsr[rows], self.se[rows], _SURE_SIGN),
             "p_pleiotropy": self.p_pleiotropy[rows],
             "q_pleiotropy": self.q_pleiotropy[rows],
-            **({ONE_TRAIT_COLUMN: self.q_call[rows]} if len(self.traits) == 1 else {}),
+            **({BY_SIGN.column: self.q_call[rows]} if len(self.traits) == 1 else {}),
             **(mapping.variant_columns(len(self), self.traits, rows) if mapping else {}),
         }

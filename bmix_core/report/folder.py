@@ -23,7 +23,6 @@ CONTENTS = {
     "model": "The fitted model, to score other variants with.",
 }
 """What each file holds, by its name without the suffix."""
-_MOST_AT_ONCE = 3_000_000
 _ALWAYS = ("model.json", "report.html", "patterns.tsv", "groups.tsv", "dropped.tsv")
 _OWN = {*_ALWAYS, "variants.parquet", *(f"{name}.tsv" for name in TABLES)}
 
@@ -72,8 +71,8 @@ def write_results(
             with (staged / name).open("wb") as file:
                 writers[name](file)
 
-        # The report is drawn while the table of variants waits for the disk, if memory allows.
-        others = (side.map if len(analysis) <= _MOST_AT_ONCE else map)(write, rest)
+        # The report is drawn while the table of variants waits for the disk.
+        others = side.map(write, rest)
         progress(f"Writing {largest}", 0.0)
         write(largest)
         progress("Writing the report", 0.5)

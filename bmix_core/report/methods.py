@@ -162,10 +162,10 @@ def _signals(analysis: Analysis) -> list[str]:
         )
     if mapping.prior.get("polygenic"):
         said.append("A normal polygenic effect at every variant was integrated out.")
-    if mapping.ld_worth:
+    if mapping.ld_size:
         said.append(
             f"Residuals around the strongest signals gave the LD the precision of "
-            f"{mapping.ld_worth:,.0f} individuals."
+            f"{mapping.ld_size:,.0f} individuals."
         )
     if n_aside := len(mapping.set_aside):
         said.append(

@@ -11,7 +11,16 @@ from plotly.io import to_json
 from plotly.offline import get_plotlyjs
 
 from bmix_core.analysis.analysis import Analysis
-from bmix_core.figures import evidence, genome, heritability, plots, theme, thinning, traits
+from bmix_core.figures import (
+    diagnostics,
+    evidence,
+    genome,
+    heritability,
+    plots,
+    theme,
+    thinning,
+    traits,
+)
 from bmix_core.figures.locus import z_sketch
 from bmix_core.figures.patterns import model_styles
 from bmix_core.model.summaries.sharing import sharing_of
@@ -70,7 +79,7 @@ def render_report(analysis: Analysis) -> str:
             (file.name, tables.file_details(analysis.files, index))
             for index, file in enumerate(analysis.files)
         ],
-        traits=tables.traits(analysis, plots.quantiles_of(analysis)),
+        traits=tables.traits(analysis, diagnostics.quantiles(analysis)),
         plan=tables.plan(analysis),
         settings=tables.settings(analysis),
         methods=methods_paragraph(analysis),

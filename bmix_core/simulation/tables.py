@@ -13,8 +13,8 @@ from bmix_core.simulation.study import Study
 
 def variant_table(study: Study, result: Result) -> pl.DataFrame:
     """The columns of `variants.tsv`, then the truth. Tied patterns are written as `M3|M4`."""
-    code = dict(zip(result.pattern_names, result.model.pattern_codes, strict=True))
-    codes = np.array(["|".join(map(code.__getitem__, names)) for names in twins(result.model)])
+    code = dict(zip(result.pattern_names, result.pattern_codes, strict=True))
+    codes = np.array(["|".join(map(code.__getitem__, names)) for names in twins(result)])
     return pl.DataFrame(
         {
             "variant": study.variants,

@@ -74,7 +74,7 @@ def score_piece(job: Job, piece: Piece) -> None:
         assert dataset.observations is not None
         result = score_marginal(job.model, dataset.observations)
         dropped = pl.concat([dropped, listed_cells(result, dataset)])
-        column, _, errors = result.call_rule
+        column, errors = result.call_rule.column, result.call_errors
         table = result_table(data.variants, result).hstack([pl.Series(_ERROR + column, errors)])
         with job.creating(piece.file(job, "scored.arrow")) as path:
             table.write_ipc(path, compression="lz4")

@@ -1,13 +1,15 @@
 """Widgets that show and change the settings in `state`, each with its label, range and help."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
 import streamlit as st
 
+from bmix_core.ui.kinds import Choice, Number
 from bmix_core.ui.links import state
-from bmix_core.ui.links.codecs import Choice, Number, Numbers
+from bmix_core.ui.links.codecs import Numbers
 from bmix_core.ui.links.settings import SETTINGS
 
 
@@ -40,7 +42,7 @@ def bound(key: str, value: Any, store: Callable[[Any], None]) -> dict[str, Any]:
 def bounds(number: Number) -> dict[str, Any]:
     """A widget's range and step. It shows every digit, since a link may hold more than a step."""
     digits = "%d" if isinstance(number.step, int) else "%g"
-    limits = {"min_value": number.low, "max_value": number.high}
+    limits = {"min_value": number.low, "max_value": number.high if number.high < math.inf else None}
     return limits | {"step": number.step, "format": digits}
 
 
@@ -48,23 +50,28 @@ def slider(name: str, **options: Any) -> Any:
     return st.slider(**_setting(name), **bounds(_codec(name, Number)), **options)
 
 
+def number_box(kind: Number, may_be_empty: bool, **arguments: Any) -> Any:
+    empty: dict[str, Any] = {"value": None if may_be_empty else "min", "required": not may_be_empty}
+    return st.number_input(**bounds(kind) | empty | arguments)
+
+
+def menu(kind: Choice, as_buttons: bool, **arguments: Any) -> None:
+    arguments |= {"options": list(kind.labels), "format_func": kind.labels.__getitem__}
+    if as_buttons:
+        st.segmented_control(required=True, **arguments)
+    else:
+        st.selectbox(**arguments)
+
+
 def number(name: str, **options: Any) -> Any:
     """A typed number. It can be left empty if the setting's default is None."""
     may_be_empty = SETTINGS[name].default is None
-    arguments = _setting(name) | bounds(_codec(name, Number)) | options
-    return st.number_input(**arguments, value=None if may_be_empty else "min")
+    return number_box(_codec(name, Number), may_be_empty, **_setting(name) | options)
 
 
 def choice(name: str, **options: Any) -> str:
     """Buttons for a setting's options."""
-    labels = _codec(name, Choice).labels
-    st.segmented_control(
-        **_setting(name),
-        options=list(labels),
-        format_func=labels.__getitem__,
-        required=True,
-        **options,
-    )
+    menu(_codec(name, Choice), True, **_setting(name), **options)
     return state.values()[name]
 
 

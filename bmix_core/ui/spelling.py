@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bmix_core.ui.links.codecs import Choice
+from bmix_core.ui.kinds import Choice
 from bmix_core.ui.links.settings import FIELDS, SETTINGS
 
 _SETTING_OF = {field: name for name, field in FIELDS.items()} | {

@@ -5,8 +5,9 @@ import pytest
 
 from bmix_core.model.prior import lecture_prior
 from bmix_core.simulation.settings import SimulationSettings
+from bmix_core.ui.kinds import Choice, Number
 from bmix_core.ui.links import link, recipes
-from bmix_core.ui.links.codecs import Choice, Number, Numbers, Pattern
+from bmix_core.ui.links.codecs import Numbers, Pattern
 from bmix_core.ui.links.settings import DEFAULTS, SETTINGS
 
 # Links like this one are out in the world. Never edit it: make the code open it.

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special
 
 from bmix_core.common import Bools, Floats
-from bmix_core.model.data.linkage import redundancy
 from bmix_core.model.data.observations import Observations
+from bmix_core.model.data.redundancy import redundancy
 from bmix_core.model.data.subsample import Sample
 
 _ROWS_CHECKED = 20_000

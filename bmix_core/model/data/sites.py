@@ -7,6 +7,8 @@ import numpy as np
 
 from bmix_core.common import Bools, Ints
 
+_ARRAY_SPACING = 5000
+
 
 @dataclass(frozen=True, eq=False)
 class Sites:
@@ -16,6 +18,12 @@ class Sites:
     pos: Ints
     chrom_by_gene: Ints
     """`chrom`, but each molecular trait has chromosomes of its own."""
+
+    @classmethod
+    def in_order(cls, n_variants: int) -> Sites:
+        """Along one chromosome, as far apart as on a genotyping array."""
+        chrom = np.zeros(n_variants, np.int64)
+        return cls(chrom, _ARRAY_SPACING * np.arange(1, n_variants + 1), chrom)
 
     @classmethod
     def of(cls, variants: Any) -> Sites | None:

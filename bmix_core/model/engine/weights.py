@@ -183,29 +183,12 @@ class _Problem:
 
 
 def _minimise_quadratic(curvature: Floats, slope: Floats, centre: Floats) -> Floats:
-    """Minimise slope·d + d'·curvature·d / 2 over centre + d ≥ 0, by an active-set method.
+    """Minimise slope·d + d'·curvature·d / 2 over centre + d ≥ 0."""
+    from scipy.optimize import nnls
 
-    SciPy's `nnls` gives the same in the same time, but importing it slows a small fit by a fifth.
-    """
     unit = 1 / np.sqrt(np.maximum(np.diag(curvature), 1e-12))
     # Neighbouring scales are almost collinear; the ridge damps the step without moving the optimum.
-    curvature = curvature * np.outer(unit, unit) + 1e-11 * np.eye(len(unit))
-    slope, centre = slope * unit, centre / unit
-    point, free = centre.copy(), centre > 0
-    for _ in range(10 * len(unit) + 10):
-        members = np.flatnonzero(free)
-        gradient = slope + curvature @ (point - centre)
-        step = -np.linalg.solve(curvature[members][:, members], gradient[members])
-        blocked = point[members] + step < 0
-        if blocked.any():
-            room = point[members[blocked]] / -step[blocked]
-            point[members] = np.maximum(point[members] + room.min() * step, 0)
-            first = members[blocked][room.argmin()]
-            point[first], free[first] = 0, False
-            continue
-        point[members] += step
-        gradient = np.where(free, 0, slope + curvature @ (point - centre))
-        if (gradient / unit).min() > -1e-12:
-            break
-        free[gradient.argmin()] = True
-    return point * unit
+    values, vectors = np.linalg.eigh(curvature * np.outer(unit, unit))
+    roots = np.sqrt(values.clip(0) + 1e-11)
+    target = roots * (centre / unit @ vectors) - (slope * unit @ vectors) / roots
+    return unit * nnls((vectors * roots).T, target, maxiter=100 * len(unit))[0]

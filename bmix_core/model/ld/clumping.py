@@ -11,7 +11,6 @@ DEFAULT_R2 = 0.1
 NO_LOCUS = -1
 
 _WINDOW = 1_000_000
-_ROWS_TESTED = 100_000
 _STRONG_Z = 5
 _SMALLEST_CAP = 50
 
@@ -64,7 +63,7 @@ def region_weights(chrom: Ints, pos: Ints, beta: Floats, se: Floats) -> Floats |
     strong = np.zeros(len(pos), bool)
     for effects, errors in zip(beta.T, se.T, strict=True):
         strong |= np.abs(effects) > _STRONG_Z * errors
-    key = _windows(chrom, pos)
+    key = megabases(chrom, pos)
     # Sorted input has few runs of equal keys, which spares sorting every variant.
     starts = np.flatnonzero(np.append(True, key[1:] != key[:-1]))
     lengths = np.diff(starts, append=len(key))
@@ -81,26 +80,6 @@ def region_weights(chrom: Ints, pos: Ints, beta: Floats, se: Floats) -> Floats |
     return np.repeat(weights[window_of_run], lengths) if (weights < 1).any() else None
 
 
-def linked_regions(chrom: Ints, pos: Ints, beta: Floats, se: Floats) -> Ints | None:
-    """Each variant's megabase; None if neighbours show no LD, so that each is its own signal.
-
-    Only LD makes the weak z-scores of neighbours alike in size. The test uses one stretch of the
-    rows, which are sorted by position, in the trait that has the most results there.
-    """
-    middle = slice(max(0, (len(pos) - _ROWS_TESTED) // 2), (len(pos) + _ROWS_TESTED) // 2 + 1)
-    size = np.abs(beta[middle] / se[middle])[np.lexsort((pos[middle], chrom[middle]))]
-    size = size[:, np.isnan(size).sum(axis=0).argmin()]
-    weak = (size[1:] < 2) & (size[:-1] < 2)
-    first, second = size[1:][weak], size[:-1][weak]
-    if weak.sum() < 100 or first.std() * second.std() == 0:
-        return None
-    if np.corrcoef(first, second)[0, 1] < max(0.05, 5 / np.sqrt(weak.sum())):
-        return None
-    regions = _windows(chrom, pos)
-    unplaced = np.flatnonzero(pos < 1)
-    regions[unplaced] = 2**62 + unplaced
-    return regions
-
-
-def _windows(chrom: Ints, pos: Ints) -> Ints:
+def megabases(chrom: Ints, pos: Ints) -> Ints:
+    """A number for each, and -1 where the position is unknown."""
     return np.where(pos >= 1, chrom.astype(np.int64) * 2**16 + pos // _WINDOW, -1)

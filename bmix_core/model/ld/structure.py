@@ -1,4 +1,4 @@
-"""What the pattern of LD says about how to fit: whether there is any, and where it breaks."""
+"""What the pattern of LD means for the mixture's algorithms."""
 
 from itertools import pairwise
 
@@ -14,9 +14,10 @@ _TESTED_TOGETHER = 1000
 _CUT_WINDOW = 400
 
 
-def looks_unlinked(ld: Ld, degrees: int) -> bool:
+def suits_messages(ld: Ld, degrees: int) -> bool:
     """Whether no nearby pair, nor the bulk of them, is more correlated than by chance.
 
+    Message passing needs that. Sampling gives the same posterior without it, more slowly.
     Independent variants have a mean r² of 1/`degrees`.
     """
     n_variants = len(ld.available)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bmix_core.common import Bools, Floats, Ints
 from bmix_core.model.data.noise import to_correlation
@@ -127,7 +127,8 @@ def _is_quiet(places: Ints, square: Floats, present: Bools) -> Bools:
     stretch = np.append(0, np.cumsum(gaps))
     peaks = np.zeros(stretch[-1] + 1)
     np.maximum.at(peaks, stretch, square)
-    peak = ndimage.maximum_filter1d(peaks, 2 * _STRETCHES_AROUND + 1)[stretch]
+    around = sliding_window_view(np.pad(peaks, _STRETCHES_AROUND), 2 * _STRETCHES_AROUND + 1)
+    peak = around.max(axis=1)[stretch]
     limit = max(_LARGE, np.quantile(peak[present], 0.2))
     while (higher := _LARGE * square[present & (peak <= limit)].mean()) > limit:
         limit = higher

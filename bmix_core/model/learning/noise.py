@@ -4,25 +4,26 @@ Taking the correlation of the variants with small z-scores is biased towards zer
 variant counts, and the weights are refitted at each step, so that signal is not taken for noise.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bmix_core.common import Bools, Floats
-from bmix_core.model.data.linkage import redundancy
 from bmix_core.model.data.noise import Noise, to_correlation
+from bmix_core.model.data.redundancy import redundancy
 from bmix_core.model.data.subsample import Sample
 from bmix_core.model.engine.evidence import Measurements
 from bmix_core.model.engine.gradient import differentiate
 from bmix_core.model.engine.likelihood import likelihoods, variant_blocks
 from bmix_core.model.engine.weights import favour_null, solve_weights
-from bmix_core.model.learning.quasi_newton import maximise
 from bmix_core.model.options import NULL_PENALTY
 from bmix_core.model.prior import Prior
 from bmix_core.parallel import parallel_map
 
 # As if this many uncorrelated variants had been seen: keeps tiny or duplicated inputs invertible.
+_FLAT_ENOUGH = 0.2
 _PSEUDO_VARIANTS = 4.0
 _NULL_MEDIAN = 0.6745
 
@@ -174,6 +175,28 @@ class _NoiseProfile:
         lowest = np.full(n_traits + n_traits**2, -np.inf)
         floor = np.where(self.usual < 1, self.usual / 2, 1)
         lowest[:n_traits] = np.minimum(np.log(floor / start.inflation), 0) / inflation_unit
-        point, value = maximise(objective, lowest, max_step=0.25 / unit)
+        point, value = _climb(objective, lowest)
         best = unpack(point)[0]
         return replace(best, inflation=best.inflation.round(12)), value
+
+
+def _climb(
+    objective: Callable[[Floats], tuple[float, Floats]], lowest: Floats
+) -> tuple[Floats, float]:
+    """From zero, to statistical rather than numerical precision: each evaluation is costly."""
+    from scipy.optimize import Bounds, minimize
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        value, gradient = objective(point)
+        return -value, -gradient
+
+    stops: Any = {"gtol": _FLAT_ENOUGH, "maxfun": 25, "maxls": 4, "ftol": 0}
+    found = minimize(
+        loss,
+        np.zeros(len(lowest)),
+        method="L-BFGS-B",
+        jac=True,
+        bounds=Bounds(lowest),
+        options=stops,
+    )
+    return found.x, -float(found.fun)

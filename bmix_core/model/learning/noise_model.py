@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from bmix_core.common import Floats
-from bmix_core.model.data.linkage import quiet_part
 from bmix_core.model.data.noise import FROM_VARIANTS, KnownNoise, Noise, to_correlation
+from bmix_core.model.data.redundancy import quiet_part
 from bmix_core.model.data.strata import Strata, stratum_of
 from bmix_core.model.data.subsample import Sample
 from bmix_core.model.learning.automatic_prior import automatic_prior

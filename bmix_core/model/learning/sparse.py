@@ -9,8 +9,8 @@ import numpy as np
 from scipy import special
 
 from bmix_core.common import Floats, Ints
-from bmix_core.model.data.linkage import redundancy
 from bmix_core.model.data.observations import Observations
+from bmix_core.model.data.redundancy import redundancy
 from bmix_core.model.data.sparse import Sparseness
 from bmix_core.model.data.subsample import Sample
 

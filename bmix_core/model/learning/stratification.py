@@ -3,8 +3,8 @@
 import numpy as np
 
 from bmix_core.common import Floats
-from bmix_core.model.data.linkage import redundancy
 from bmix_core.model.data.noise import Noise
+from bmix_core.model.data.redundancy import redundancy
 from bmix_core.model.data.strata import Split, all_measures
 from bmix_core.model.data.subsample import Sample
 from bmix_core.model.engine.evidence import Measurements

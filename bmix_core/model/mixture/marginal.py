@@ -9,9 +9,9 @@ from bmix_core.errors import InputError, Remedy
 from bmix_core.model import notes
 from bmix_core.model.choices import Choices
 from bmix_core.model.data.hits import Selection, find_selection, has_only_hits
-from bmix_core.model.data.linkage import redundancy
 from bmix_core.model.data.noise import KnownNoise
 from bmix_core.model.data.observations import Observations
+from bmix_core.model.data.redundancy import redundancy
 from bmix_core.model.data.sites import Sites
 from bmix_core.model.data.sparse import Sparseness
 from bmix_core.model.data.subsample import Sample, usable_sample

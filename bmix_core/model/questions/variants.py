@@ -92,9 +92,21 @@ class Judge:
     @cached_property
     def _supports(self) -> tuple[Bools, Bools]:
         """Per pattern of the result and trait: whether it always moves it, and whether never."""
-        model = self.result.model
+        model, n_traits = self.result.model, len(self.result.traits)
+        if self.result.is_from_signals:  # none, each trait alone, and then any two or more
+            moves = np.eye(len(self.result.pattern_names), n_traits, -1, bool)
+            spares = ~moves
+            moves[n_traits + 1 :], spares[n_traits + 1 :] = n_traits == 2, False
+            return moves, spares
         moves, members = model.prior.component_sd > 0, model.membership > 0
         return ~(members @ ~moves), ~(members @ moves)
+
+    @cached_property
+    def _pip_traits(self) -> Floats:
+        pips, mapping = np.zeros(self.result.mean.shape), self.result.fine_mapping
+        if mapping and mapping.inclusion:
+            pips[mapping.inclusion.rows] = mapping.inclusion.pip_traits
+        return pips
 
     def _bounds(self, claim: Claim, rows: Ints | slice) -> Floats:
         result, (moves, spares) = self.result, self._supports
@@ -108,7 +120,8 @@ class Judge:
 
         @cache
         def spared(trait: int) -> Floats:
-            # Sampled signals give patterns only roughly, but an effect's sign exactly.
+            if result.is_from_signals:
+                return 1 - self._pip_traits[rows, trait]
             return np.minimum(total(spares[:, trait]), result.lfsr[rows, trait])
 
         @cache
@@ -142,8 +155,6 @@ class Judge:
         signed = traits_with(claim, "signed")
         for trait in () if has_floor else signed:
             by_patterns -= result.lfsr[rows, trait] - spared(trait)
-        for trait in traits_with(claim, "absent") if result.joint else ():
-            by_patterns -= total(spares[:, trait]) - spared(trait)
         bounds = np.empty((2, patterns.shape[1]))
         if not (signed or is_automatic):
             bounds[:] = by_patterns

@@ -1,4 +1,4 @@
-"""Shared or linked? Signals and loci from summary statistics, across the genome."""
+"""Shared or linked? Signals and loci from z-scores, across the genome."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -10,14 +10,14 @@ from bmix_core.cluster import Mapper
 from bmix_core.common import Floats, Ints, Progress, no_progress
 from bmix_core.model.data.sites import Sites, along_genome
 from bmix_core.model.fine_mapping import FineMapping
-from bmix_core.model.ld.clumping import DEFAULT_DISTANCE, linked_regions
+from bmix_core.model.ld.clumping import DEFAULT_DISTANCE
 from bmix_core.model.ld.correlations import Ld, with_size
 from bmix_core.model.ld.regions import find_regions, strengths
 from bmix_core.model.ld.scores import typical_score
+from bmix_core.model.signals.distant import without_distant_signals
 from bmix_core.model.signals.polygenic import Background
 from bmix_core.parallel import parallel_map, serial_blas
 
-_PAIRS_TESTED = 2000
 _NOTABLE_ERROR = 0.08
 _NEGLIGIBLE_BACKGROUND = 0.1
 
@@ -32,6 +32,7 @@ def fit_signals(
     background: Floats | None = None,
     n: np.ndarray | None = None,
     ld: Ld | None = None,
+    is_own_ld: bool = False,
     distance: int = DEFAULT_DISTANCE,
     progress: Progress = no_progress,
     mapper: Mapper = parallel_map,
@@ -45,6 +46,7 @@ def fit_signals(
         noise_of: Their mean covariance for given rows, if it varies by variant.
         background: What many small effects add to that covariance for a typical variant.
         ld: Without it, each trait is allowed one signal in a region.
+        is_own_ld: The LD is of the study's own individuals, so it is right at any distance.
         distance: Associations this close are one locus, whatever their LD.
         mapper: What samples the regions. The answer does not depend on it.
     """
@@ -59,19 +61,22 @@ def fit_signals(
         return FineMapping((), notes=("No association is strong enough to fine-map.",))
 
     # Imported here because it loads Numba.
-    from bmix_core.model.signals.genome import ZScores, fit_regions, map_region
-    from bmix_core.model.signals.mismatch import smaller_worth
+    from bmix_core.model.signals.genome import ZScores, fit_regions
+    from bmix_core.model.signals.mismatch import effective_size
 
+    if is_own_ld and sites is not None and ld is not None:
+        z = without_distant_signals(z, strength, sites.chrom, regions, ld, noise)
     spread = _spread_over_variants(background, sites, ld)
     study = ZScores(z, n, noise, ld, noise_of, spread)
-    if (worth := smaller_worth(study, regions)) and ld is not None:
-        study = replace(study, ld=with_size(ld, worth))
-    parts, prior = fit_regions(study, regions, map_region, progress=progress, mapper=mapper)
+    peaks, size = study.peaks(regions), None
+    if ld is not None and (size := effective_size(study, ld, regions, peaks)):
+        study = replace(study, ld=with_size(ld, size))
+    parts, prior = fit_regions(study, regions, peaks, progress=progress, mapper=mapper)
     record = prior.to_dict() | {
         "regions": len(regions),
         "polygenic": bool(spread and spread.per_variant.any()),
     }
-    found = replace(FineMapping.join(parts), prior=record, ld_worth=worth)
+    found = replace(FineMapping.join(parts), prior=record, ld_size=size)
     n_unsettled = sum(part.error > _NOTABLE_ERROR for part in parts)
     return replace(found, notes=tuple(_notes(found, ld, z.shape[1], n_unsettled)))
 
@@ -87,19 +92,6 @@ def _spread_over_variants(
     return Background(typical, typical / score)
 
 
-def _is_dense(chrom: Ints, pos: Ints, z: Floats, ld: Ld | None) -> bool:
-    """Whether neighbours are in LD, as they are unless the input was pruned."""
-    if linked_regions(chrom, pos, z, np.broadcast_to(1.0, z.shape)) is not None:
-        return True
-    if ld is None:
-        return False
-    rows = np.flatnonzero(ld.available)
-    rows = rows[max(0, len(rows) - _PAIRS_TESTED) // 2 :][:_PAIRS_TESTED]
-    rows = rows[np.lexsort((pos[rows], chrom[rows]))]
-    r2 = ld.correlations(rows).diagonal(1) ** 2
-    return len(r2) > 0 and bool(r2.mean() > 0.05 + 1 / ld.size)
-
-
 def _notes(found: FineMapping, ld: Ld | None, n_traits: int, n_unsettled: int) -> list[str]:
     notes = []
     if n_traits > 1:
@@ -112,10 +104,10 @@ def _notes(found: FineMapping, ld: Ld | None, n_traits: int, n_unsettled: int) -
         )
     if ld is None:
         return notes
-    if found.ld_worth:
+    if found.ld_size:
         notes.append(
             f"The statistics differ from the LD more than its {ld.size:,.0f} people explain, as "
-            f"with another ancestry, so it was trusted like that of {found.ld_worth:,.0f}. A "
+            f"with another ancestry, so it was trusted like that of {found.ld_size:,.0f}. A "
             "closer panel would find more."
         )
     if n_absent := int((~ld.available).sum()):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from bmix_core.cluster import Mapper
 from bmix_core.common import Floats, Ints, Progress, no_progress
 from bmix_core.model.fine_mapping import FineMapping
 from bmix_core.model.ld.correlations import Ld, MatrixLd
-from bmix_core.model.signals.draws import Draws
 from bmix_core.model.signals.learning import learn_prior
 from bmix_core.model.signals.polygenic import Background
 from bmix_core.model.signals.prior import SignalPrior
@@ -55,16 +53,16 @@ class ZScores:
         )
 
 
-def fit_regions[Answer](
+def fit_regions(
     study: ZScores,
     regions: Sequence[Ints],
-    work: Callable[[Region, SignalPrior, float], Answer],
+    peaks: Floats,
     *,
     progress: Progress = no_progress,
     mapper: Mapper = parallel_map,
-) -> tuple[list[Answer], SignalPrior]:
-    """Learn the prior, then give each region, the prior and the sampler's tolerance to `work`."""
-    ready, weights = _to_learn_from(study, regions, progress)
+) -> tuple[list[FineMapping], SignalPrior]:
+    """Learn the prior, then fine-map each region. `peaks` is from `ZScores.peaks`."""
+    ready, weights = _to_learn_from(study, regions, peaks, progress)
     prior, others = learn_prior(list(ready.values()), weights, len(study.z), progress)
     own = dict(zip(ready, others, strict=True))
     tolerance = float(np.clip(_TOLERANCE_OF_ONE * np.sqrt(len(regions)), *_TOLERANCES))
@@ -73,22 +71,22 @@ def fit_regions[Answer](
         region = ready.pop(index, None) or study.region(regions[index])
         return region, own.get(index, prior), tolerance
 
-    answers: list[Answer] = []
+    answers: list[FineMapping] = []
     for batch in blocks(len(regions), _BATCH):
         progress("Fine-mapping regions", batch.start / len(regions))
         tasks = parallel_map(task, range(batch.start, batch.stop))
-        answers += mapper(partial(_apply, work), tasks)
+        answers += mapper(_map_region, tasks)
     return answers, prior
 
 
 def _to_learn_from(
-    study: ZScores, regions: Sequence[Ints], progress: Progress
+    study: ZScores, regions: Sequence[Ints], peaks: Floats, progress: Progress
 ) -> tuple[dict[int, Region], Floats]:
     """Some regions by their places, in order, and how many each stands for.
 
     Those that can tell of sharing are favoured: among the genes of a QTL study they are few.
     """
-    kind = (np.count_nonzero(study.peaks(regions) > _SUGGESTIVE_Z, axis=1) >= 2).astype(int)
+    kind = (np.count_nonzero(peaks > _SUGGESTIVE_Z, axis=1) >= 2).astype(int)
     order = np.random.default_rng(0).permutation(len(regions))
     rank = np.where(kind[order], kind[order].cumsum(), (1 - kind[order]).cumsum())
     # The two kinds take turns, in case the memory runs out first.
@@ -106,17 +104,9 @@ def _to_learn_from(
     return dict(sorted(ready.items())), np.bincount(kind)[own] / np.bincount(own)[own]
 
 
-def _apply[Answer](
-    work: Callable[..., Answer], arguments: tuple[Region, SignalPrior, float]
-) -> Answer:
-    return work(*arguments)
-
-
-def map_region(region: Region, prior: SignalPrior, tolerance: float) -> FineMapping:
-    return describe(region, *sample(region, prior, tolerance))
-
-
-def describe(region: Region, draws: Draws, error: float) -> FineMapping:
+def _map_region(task: tuple[Region, SignalPrior, float]) -> FineMapping:
+    region = task[0]
+    draws, error = sample(*task)
     ld = None if region.ld is None else MatrixLd(region.ld, np.inf)
     found = summarise(draws, region.rows, ld, region.one_signal)
     return replace(found, set_aside=region.set_aside, error=error)

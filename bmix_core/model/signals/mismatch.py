@@ -1,7 +1,7 @@
 """How well a panel's LD suits the studies, which it may not if their ancestries differ.
 
 Taking out an effect b with a panel of n leaves errors of variance b²/n in its neighbours. The
-errors around the strongest signals therefore show how many people the panel is worth.
+errors around the strongest signals therefore show the panel's effective size.
 """
 
 from collections.abc import Sequence
@@ -26,14 +26,13 @@ _LARGEST_SQUARE = 16
 _RELATIVE_SD = 0.3
 
 
-def smaller_worth(study: ZScores, regions: Sequence[Ints]) -> float | None:
+def effective_size(study: ZScores, ld: Ld, regions: Sequence[Ints], peaks: Floats) -> float | None:
     """None unless the errors are clearly larger than the panel's own size explains."""
-    z, n, ld = study.z, study.n, study.ld
-    if ld is None or np.isinf(ld.size):
+    if np.isinf(ld.size):
         return None
+    z, n, peaks = study.z, study.n, peaks.max(axis=1)
     # Little of the background is left in the differences between linked variants.
     noise = study.noise + (study.background.typical / 4 if study.background else 0)
-    peaks = study.peaks(regions).max(axis=1)
     strongest = np.argsort(-peaks, kind="stable")[: min(_REGIONS, (peaks > _WEAKEST_Z).sum())]
 
     def measure(index: int) -> tuple[float, float] | None:

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from bmix_core.common import Bools, Floats, Ints
 from bmix_core.model.signals import layouts
@@ -187,9 +188,7 @@ def _shares(counts: Floats) -> Floats:
 
 
 def _never_rising(shares: Floats) -> Floats:
-    """The isotonic fit of each row's density over `SIZES`, by the min-max formula."""
-    ends = shares.cumsum(axis=1)
-    widths = SIZES[1:] - SIZES[:-1, None]
-    means = (ends[:, None] - (ends - shares)[:, :, None]) / np.where(widths > 0, widths, np.inf)
-    onward = np.maximum.accumulate(means[:, :, ::-1], axis=2)[:, :, ::-1]
-    return np.where(widths > 0, onward, np.inf).min(axis=1) * np.diff(SIZES)
+    """The isotonic fit of each row's density over `SIZES`."""
+    widths = np.diff(SIZES)
+    fits = (isotonic_regression(row / widths, weights=widths, increasing=False) for row in shares)
+    return np.array([fit.x for fit in fits]) * widths

@@ -12,7 +12,8 @@ from bmix_core.model.signals.polygenic import Background, Carriers
 from bmix_core.model.signals.prior import MAX_SIGNALS
 from bmix_core.model.signals.repair import (
     against_whole_variance,
-    contradictions,
+    check_against_ld,
+    from_similar,
     imputed,
     to_full_sample,
 )
@@ -33,8 +34,6 @@ REVERSED = "its sign contradicts the LD, as if its alleles were swapped"
 OUTLYING = "its size contradicts the LD"
 
 _MOST_CONTRADICTED = 0.1
-_SUSPECTS = 40  # beside the leads
-_WITNESSES_EACH = 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -84,12 +83,7 @@ def prepare(
 
     # An estimate of the panel's noise that a contradictory statistic cannot inflate.
     expected = noise.diagonal() + np.nan_to_num(full[kept] ** 2).max(axis=0) / ld.size
-    is_bad, is_reversed = np.zeros((2, *full.shape), bool)
-    if np.isfinite(ld.size):
-        checked = np.union1d(kept, _witnesses(rough, ld))
-        is_bad[checked], is_reversed[checked] = contradictions(
-            full[checked], _matrix(ld, checked), expected, shortfall[checked]
-        )
+    matrix, is_bad, is_reversed = check_against_ld(full, shortfall, kept, rough, ld, expected)
     set_aside = tuple(
         SetAside(int(rows[present[at]]), trait, REVERSED if is_reversed[at, trait] else OUTLYING)
         for trait, at in np.argwhere(is_bad.T).tolist()
@@ -97,7 +91,7 @@ def prepare(
     full, shortfall, is_bad = full[kept], shortfall[kept], is_bad[kept]
     if (is_bad.sum(axis=0) > 2 + _MOST_CONTRADICTED * (~np.isnan(full)).sum(axis=0)).any():
         return _without_ld(rows, z, np.diag(expected), CONTRADICTED)
-    full[is_bad], matrix = np.nan, _matrix(ld, kept)
+    full[is_bad] = np.nan
 
     carriers = None
     if small_effects.any():
@@ -134,31 +128,14 @@ def _plausible(z: Floats, fit: Stepwise, *, is_polygenic: bool) -> Ints:
     return candidates(scores, is_polygenic=is_polygenic)
 
 
-def _witnesses(fit: Stepwise, ld: Ld) -> Ints:
-    """The closest proxies of the variants that could pass for signals.
-
-    Swapped alleles make one variant stand out. Those that would contradict it do not.
-    """
-    strongest = np.argsort(-evidence(fit.residuals, fit.noise.diagonal()), kind="stable")
-    suspects = np.union1d(fit.leads, strongest[:_SUSPECTS])
-    r2 = ld.correlations(suspects, np.arange(len(strongest))) ** 2
-    last = min(_WITNESSES_EACH, len(strongest) - 1)  # Each is also its own closest.
-    return np.argpartition(-r2, last, axis=1)[:, : last + 1].ravel()
-
-
-def _matrix(ld: Ld, rows: Ints) -> Floats:
-    matrix = ld.correlations(rows).astype(float)
-    np.fill_diagonal(matrix, 1)
-    return matrix
-
-
 def _without_ld(rows: Ints, z: Floats, noise: Floats, reason: str) -> Region:
     """With one signal per trait, LD drops out of each trait's likelihood.
 
     Between traits it would not, so they are taken as independent. That would count the evidence
     against "no signal" twice where their noise is correlated, which the bonus makes good.
     """
-    z, variances = np.nan_to_num(z), noise.diagonal()
+    variances = noise.diagonal()
+    z = from_similar(z, variances)
     overall = evidence(z, variances)
     each = [evidence(z[:, [trait]], variances[[trait]]) for trait in range(len(noise))]
     kept, top = candidates([overall, *each]), z[overall.argmax()]

@@ -1,8 +1,11 @@
 """Reconciling z-scores with each other's samples, and with LD from other people."""
 
 import numpy as np
+from scipy.special import logsumexp
 
-from bmix_core.common import Bools, Floats
+from bmix_core.common import Bools, Floats, Ints
+from bmix_core.model.ld.correlations import Ld
+from bmix_core.model.signals.stepwise import Stepwise, evidence
 
 # Added to the LD's diagonal: a panel cannot vouch for any finer relation between variants.
 _RIDGE = 0.05
@@ -11,6 +14,37 @@ _FLIP_EVIDENCE = 5.0
 _OUTLIER_Z = 5.0
 _FULL_SAMPLE = 0.97
 _SMALLEST_SAMPLE = 0.05
+_SUSPECTS = 40  # beside the leads
+_WITNESSES_EACH = 2
+_MOST_COMPARED = 500
+
+
+def check_against_ld(
+    z: Floats, shortfall: Floats, kept: Ints, fit: Stepwise, ld: Ld, variances: Floats
+) -> tuple[Floats, Bools, Bools]:
+    """The LD among the `kept` variants, and the `contradictions` of all. Exact LD has none."""
+    is_panel = np.isfinite(ld.size)
+    checked = np.union1d(kept, _witnesses(fit, ld)) if is_panel else kept
+    matrix = ld.correlations(checked).astype(float)
+    np.fill_diagonal(matrix, 1)
+    is_bad, is_reversed = np.zeros((2, *z.shape), bool)
+    if is_panel:
+        found = contradictions(z[checked], matrix, variances, shortfall[checked])
+        is_bad[checked], is_reversed[checked] = found
+    own = np.searchsorted(checked, kept)
+    return matrix[np.ix_(own, own)], is_bad, is_reversed
+
+
+def _witnesses(fit: Stepwise, ld: Ld) -> Ints:
+    """The closest proxies of the variants that could pass for signals.
+
+    Swapped alleles make one variant stand out. Those that would contradict it do not.
+    """
+    strongest = np.argsort(-evidence(fit.residuals, fit.noise.diagonal()), kind="stable")
+    suspects = np.union1d(fit.leads, strongest[:_SUSPECTS])
+    r2 = ld.correlations(suspects, np.arange(len(strongest))) ** 2
+    last = min(_WITNESSES_EACH, len(strongest) - 1)  # Each is also its own closest.
+    return np.argpartition(-r2, last, axis=1)[:, : last + 1].ravel()
 
 
 def contradictions(z: Floats, ld: Floats, variances: Floats, shortfall: Floats) -> Bools:
@@ -93,3 +127,27 @@ def imputed(z: Floats, ld: Floats, shortfall: Floats) -> tuple[Floats, dict[int,
     for trait in np.flatnonzero((np.isnan(z) | (shortfall > 0)).any(axis=0)).tolist():
         z[:, trait], errors[trait] = _impute(z[:, trait], ld, shortfall[:, trait])
     return z, errors
+
+
+def from_similar(z: Floats, variances: Floats) -> Floats:
+    """Complete z-scores, without LD. Linked variants have similar results in every trait.
+
+    A gap gets the mean Bayes factor of the variants that resemble it in the other traits.
+    """
+    scaled, complete = np.nan_to_num(np.abs(z)) / np.sqrt(variances), np.nan_to_num(z)
+    for trait in np.flatnonzero(np.isnan(z).any(axis=0) & ~np.isnan(z).all(axis=0)):
+        others = np.delete(scaled, trait, axis=1)
+        order = np.argsort(-scaled.max(axis=1), kind="stable")
+        is_gap = np.isnan(z[order, trait])
+        gaps, known = order[is_gap][:_MOST_COMPARED], order[~is_gap][:_MOST_COMPARED]
+        is_compared = ~np.delete(np.isnan(z), trait, axis=1)
+        both = is_compared[gaps, None] & is_compared[known]
+        closeness = -(both * (others[gaps, None] - others[known]) ** 2).sum(axis=2) / 2
+        terms = (
+            closeness - logsumexp(closeness, axis=1, keepdims=True) + scaled[known, trait] ** 2 / 2
+        )
+        like = known[terms.argmax(axis=1)]
+        agree = np.vecdot(np.nan_to_num(z[gaps]), np.nan_to_num(z[like])) >= 0
+        size = np.sqrt(2 * variances[trait] * logsumexp(terms, axis=1).clip(0))
+        complete[gaps, trait] = np.where(agree, 1, -1) * np.copysign(size, z[like, trait])
+    return complete

@@ -1,15 +1,15 @@
 """From posterior draws to signals, each with its credible set, and to their locus."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from bmix_core.common import Bools, Ints
-from bmix_core.model.fine_mapping import CredibleSet, FineMapping, Inclusion, Locus
+from bmix_core.model.fine_mapping import COVERAGE, CredibleSet, FineMapping, Inclusion, Locus
 from bmix_core.model.ld.correlations import Ld
 from bmix_core.model.signals.draws import Draws
 
-COVERAGE = 0.95
 MIN_CORRELATION = 0.5
 _IDENTICAL = 0.9999
 _LEAST_LEAD_PROBABILITY = 0.002
@@ -19,11 +19,12 @@ def summarise(
     draws: Draws, rows: Ints, ld: Ld | None, one_signal: str | None = None
 ) -> FineMapping:
     """One locus, if it probably holds an effect. The draws and `ld` are indexed like `rows`."""
-    affects = draws.effects != 0
-    p_traits = draws.per_variant(affects, len(rows))
+    effects, affects = draws.effects, draws.effects != 0
     pip = np.bincount(draws.variant, minlength=len(rows)) / draws.n_draws
     used = np.flatnonzero(pip)
-    inclusion = Inclusion(rows[used], pip[used], p_traits[used])
+    values = affects, affects & ~draws.is_shared[:, None], effects > 0, effects, effects**2
+    means = (draws.per_variant(value, len(rows))[used] for value in values)
+    inclusion = Inclusion(rows[used], pip[used], *means)
     affected = draws.per_draw(np.column_stack([draws.is_shared, affects])) > 0
     n_affected = affected[:, 1:].sum(axis=1)
     if (n_affected > 0).mean() < 0.5:
@@ -32,9 +33,9 @@ def summarise(
         replace(found, rows=rows[found.rows], locus=1)
         for found in credible_sets(draws, len(rows), ld)
     ]
-    strength = draws.per_variant(np.square(draws.effects), len(rows)).sum(axis=1)
+    strongest = inclusion.rows[inclusion.mean_square.sum(axis=1).argmax()]
     shared = max(sets, key=lambda found: found.p_shared, default=None)
-    lead = shared.rows[0] if shared and shared.p_shared >= 0.5 else rows[strength.argmax()]
+    lead = shared.rows[0] if shared and shared.p_shared >= 0.5 else strongest
     locus = Locus(
         rows=rows,
         lead=int(lead),
@@ -50,20 +51,35 @@ def credible_sets(draws: Draws, n_variants: int, ld: Ld | None) -> list[Credible
     """Signals have no labels in the draws, so each is followed from a likely variant and trait.
 
     In every draw, the signal is the nearest variant in LD that affects that trait, and that no
-    earlier signal has claimed. Without `ld` a trait has one signal, wherever it lies.
+    earlier signal has claimed. Without `ld` a trait has one signal, wherever it lies. Those with a
+    95% set come first. A trait that still surely has a signal then gets the best set there is.
     """
     order = np.argsort(draws.variant, kind="stable")
     draws = Draws(draws.n_draws, draws.draw[order], draws.variant[order], draws.effects[order])
-    starts = np.searchsorted(draws.variant, np.arange(n_variants + 1))
     unclaimed = draws.effects != 0
+    sets = [
+        found
+        for least in (COVERAGE, 0)
+        for found in _follow(draws, n_variants, ld, unclaimed, least)
+    ]
+    return sorted(sets, key=lambda found: found.rows.min())
+
+
+def _follow(
+    draws: Draws, n_variants: int, ld: Ld | None, unclaimed: Bools, least_coverage: float
+) -> Iterator[CredibleSet]:
+    """The draws are in the order of the variants. `unclaimed` is updated in place."""
+    starts = np.searchsorted(draws.variant, np.arange(n_variants + 1))
     untried = unclaimed.copy()
     # The small second term lets a shared variant be followed in its stronger trait.
     weight = 1 + 1e-6 * np.abs(draws.effects, dtype=float)
     promise = draws.per_variant(untried * weight, n_variants)
-    sets = []
     while promise.max() >= _LEAST_LEAD_PROBABILITY:
         lead, trait = np.unravel_index(promise.argmax(), promise.shape)
-        if np.count_nonzero(unclaimed[:, trait]) < COVERAGE * draws.n_draws:
+        if (
+            np.count_nonzero(np.bincount(draws.draw[unclaimed[:, trait]]))
+            < COVERAGE * draws.n_draws
+        ):
             promise[:, trait] = -np.inf
             continue
         closeness = np.ones(n_variants, np.float32)
@@ -79,23 +95,23 @@ def credible_sets(draws: Draws, n_variants: int, ld: Ld | None) -> list[Credible
         open_entries = entries[unclaimed[entries, trait]]
         picked = open_entries[np.unique(draws.draw[open_entries], return_index=True)[1]]
         spent = np.zeros(draws.effects.shape[1], bool)
-        if len(picked) >= COVERAGE * draws.n_draws:
-            sets.append(_describe(draws, picked, entries, near, ld))
+        if len(picked) >= max(least_coverage * draws.n_draws, 1):
+            yield (found := _describe(draws, picked, entries, near, ld))
             # A trait that probably has a signal of its own keeps these draws for it.
-            spent = sets[-1].p_traits >= 0.5
+            spent = found.p_traits >= 0.5 * len(picked) / draws.n_draws
             unclaimed[picked] &= ~spent
         spent[trait] = True
         tried: Bools = untried[picked] & spent
         np.subtract.at(promise, draws.variant[picked], tried * weight[picked] / draws.n_draws)
         untried[picked] &= ~spent
         promise[lead, trait] = 0
-    return sorted(sets, key=lambda found: found.rows.min())
 
 
 def _describe(draws: Draws, picked: Ints, nearby: Ints, near: Ints, ld: Ld | None) -> CredibleSet:
     counts = np.bincount(draws.variant[picked], minlength=near.max() + 1)
     ranked = np.argsort(-counts, kind="stable")
-    n_needed = np.searchsorted(counts[ranked].cumsum(), COVERAGE * draws.n_draws) + 1
+    reachable = draws.n_draws if len(picked) >= COVERAGE * draws.n_draws else len(picked)
+    n_needed = np.searchsorted(counts[ranked].cumsum(), COVERAGE * reachable) + 1
     members, min_correlation = ranked[:n_needed], np.nan
     if ld is not None:
         twins = near[(np.abs(ld.correlations(members, near)) > _IDENTICAL).any(axis=0)]

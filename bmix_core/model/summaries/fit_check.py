@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmix_core.common import Floats
-from bmix_core.model.result import Result
+from bmix_core.model.result import Result, once
 
 _REPLICATES = 60_000
-_POINTS = 150
+_POINTS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +43,27 @@ def fit_check(result: Result, *, seed: int = 0) -> list[FitCheck]:
         sd = np.sqrt(inflation[stratum, index] + (effect_sd[components, index] / unit) ** 2)
         drawn = np.abs(sd * rng.standard_normal(_REPLICATES))
         order = np.argsort(-drawn)
-        observed, beyond, _ = z_quantiles(modelled.beta[:, index], modelled.se[:, index], _POINTS)
+        observed, beyond, _ = z_quantiles(result)[trait]
         tail = np.cumsum(mass[order]) / mass.sum()
         checks.append(FitCheck(trait, observed, np.interp(beyond, tail, drawn[order])))
     return checks
 
 
-def z_quantiles(beta: Floats, se: Floats, n_points: int) -> tuple[Floats, Floats, float]:
-    """Quantiles of |z|, dense among the largest; the share beyond each; and the median z²."""
-    z = beta / se
-    np.abs(z, out=z).sort()  # NaN goes last.
-    n = int(np.searchsorted(z, np.inf))
-    ranks = np.unique(np.geomspace(1, n, n_points).round().astype(int))
-    return z[n - ranks], (ranks - 0.5) / n, (z[(n - 1) // 2] ** 2 + z[n // 2] ** 2) / 2
+@once
+def z_quantiles(result: Result) -> dict[str, tuple[Floats, Floats, float]]:
+    """Quantiles of |z|, dense among the largest; the share beyond each; and the median z².
+
+    They are given for each trait that has estimates.
+    """
+    found = {}
+    for trait, beta, se in zip(result.traits, result.beta.T, result.se.T, strict=True):
+        z = beta / se
+        np.abs(z, out=z).sort()  # NaN goes last.
+        if n := int(np.searchsorted(z, np.inf)):
+            ranks = np.unique(np.geomspace(1, n, _POINTS).round().astype(int))
+            found[trait] = (
+                z[n - ranks],
+                (ranks - 0.5) / n,
+                (z[(n - 1) // 2] ** 2 + z[n // 2] ** 2) / 2,
+            )
+    return found

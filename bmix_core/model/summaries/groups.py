@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmix_core.common import Floats
-from bmix_core.model.data.linkage import design_effect, quiet_part, redundancy
+from bmix_core.model.data.redundancy import design_effect, quiet_part, redundancy
 from bmix_core.model.engine.likelihood import likelihoods
 from bmix_core.model.engine.weights import Penalty, solve_weights
 from bmix_core.model.fitted import GROUPS

@@ -9,6 +9,7 @@ from bmix_core.common import Floats
 from bmix_core.model.fitted import Model
 from bmix_core.model.learning.patterns import LEARNED
 from bmix_core.model.prior import NULL, TOO_SMALL
+from bmix_core.model.result import Result
 
 # A trait is named if its SD is this share of the largest, and moves with the others if it has
 # this correlation with their common part.
@@ -50,6 +51,15 @@ def pattern_labels(model: Model) -> dict[str, str]:
         seen[words] += 1
         labels[name] = words + f" ({seen[words]})" * (model.is_automatic and seen[words] > 1)
     return {name: labels[name] for name in model.pattern_names}
+
+
+def result_labels(result: Result) -> dict[str, str]:
+    """The same for a result's own `pattern_names`."""
+    if not result.is_from_signals:
+        return pattern_labels(result.model)
+    several = "Both" if len(result.traits) == 2 else "Two or more traits"
+    words = ["No effect", *(f"{trait} only" for trait in result.traits), several]
+    return dict(zip(result.pattern_names, words, strict=False))
 
 
 def pattern_shape(model: Model, name: str) -> Floats:

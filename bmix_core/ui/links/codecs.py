@@ -1,8 +1,9 @@
 """How each kind of setting is written in a link. `parse` raises ValueError saying what is valid."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, Protocol
+
+from bmix_core.ui.kinds import Number
 
 # Browsers and chat programs leave these two as they are; commas and colons become %2C and %3A.
 _BETWEEN_FIELDS = "_"
@@ -16,28 +17,6 @@ class Codec(Protocol):
     def parse(self, text: str) -> Any: ...
 
     def write(self, value: Any) -> str: ...
-
-
-@dataclass(frozen=True)
-class Number:
-    low: float
-    high: float
-    step: float
-    """Whole numbers only if this is an int."""
-
-    def parse(self, text: str) -> float:
-        whole = isinstance(self.step, int)
-        try:
-            value = float(text)
-        except ValueError:
-            value = math.nan
-        if not self.low <= value <= self.high or (whole and not value.is_integer()):
-            kind = "a whole number" if whole else "a number"
-            raise ValueError(f"{kind} from {self.low:,.12g} to {self.high:,.12g}")
-        return int(value) if whole else value
-
-    def write(self, value: float) -> str:
-        return f"{value:.12g}"
 
 
 @dataclass(frozen=True)
@@ -55,20 +34,6 @@ class Numbers:
 
     def write(self, values: tuple[float, ...]) -> str:
         return _BETWEEN_FIELDS.join(map(self.each.write, values))
-
-
-@dataclass(frozen=True)
-class Choice:
-    labels: dict[str, str]
-    """Each option as written in a link, and as shown on screen."""
-
-    def parse(self, text: str) -> str:
-        if text not in self.labels:
-            raise ValueError(f"one of {', '.join(self.labels)}")
-        return text
-
-    def write(self, value: str) -> str:
-        return value
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from bmix_core.model.options import METHODS
+from bmix_core.ui.kinds import Choice, Number
 from bmix_core.ui.links.codecs import (
     PATTERN_FIELDS,
-    Choice,
     Codec,
-    Number,
     Numbers,
     Pattern,
     Patterns,

@@ -69,7 +69,7 @@ def finding(study: Study, result: Result, fdr: float) -> str:
 def caveats(study: Study, result: Result) -> None:
     """What the chosen method cannot see in this study."""
     if result.method == "per-trait":
-        tied = [joined_codes(names) for names in dict.fromkeys(twins(result.model)) if names[1:]]
+        tied = [joined_codes(names) for names in dict.fromkeys(twins(result)) if names[1:]]
         st.info(
             "Per-trait multiplies one Bayes factor per trait, so it ignores every correlation set "
             "on the Prior page."

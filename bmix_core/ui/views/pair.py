@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
+from bmix_core.analysis import wording
+from bmix_core.analysis.analysis import Analysis
 from bmix_core.model.fine_mapping import FineMapping, Locus
 from bmix_core.model.result import Result
 from bmix_core.simulation.pair import Pair
@@ -61,7 +63,7 @@ def whole_region(pair: Pair, result: Result) -> Result:
     return replace(result, fine_mapping=replace(_mapping(result), loci=(whole,)))
 
 
-def sets(pair: Pair, result: Result) -> None:
+def sets(pair: Pair, result: Analysis) -> None:
     rows = [
         [
             f"{number}: {pair.variants['variant'][int(found.rows[0])]}",
@@ -75,7 +77,7 @@ def sets(pair: Pair, result: Result) -> None:
         with st.container(width=760):
             header = ["Set and lead", "Size", *result.traits, "Both", "Hit"]
             layout.table(header, rows)
-    for note in _mapping(result).notes:
+    for note in (wording.sentences(result.plan)["signal_prior"], *_mapping(result).notes):
         st.caption(escape(note))
 
 

@@ -99,8 +99,9 @@ def explanation(result: Result, row: int, *, key: str, truth: Floats | None = No
         "The prior is the pattern's weight in the fitted model. The Bayes factor (BF) says how "
         "much better the pattern predicts this variant's data than no effect does. Each "
         f"posterior is its product over the total, {power_of_ten(log10_total)}."
-        + " Only the likeliest patterns are listed."
-        * (len(shown) < len(styles))
+        + " Only the likeliest patterns are listed." * (len(shown) < len(styles))
+        + " This takes the variant on its own, before it is weighed against its neighbours."
+        * result.is_from_signals
     )
     layout.chart(shrinkage(result, row, truth), key=key)
 

@@ -25,8 +25,8 @@ def spelling(option: str, value: Any = None) -> str:
     if control is None:
         return "“Columns”, beside the file" if option == "columns" else as_control(option, value)
     place = f"“{control.label}”" + " under Options" * (control.section in OPTION_SECTIONS)
-    if isinstance(control, Menu) and isinstance(value, str) and value in control.labels:
-        return f"set {place} to “{control.labels[value]}”"
+    if isinstance(control, Menu) and isinstance(value, str) and value in control.kind.labels:
+        return f"set {place} to “{control.kind.labels[value]}”"
     return place
 
 

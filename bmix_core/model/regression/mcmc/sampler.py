@@ -66,6 +66,14 @@ def sample(target: Target, progress: Progress = no_progress) -> tuple[Estimate, 
     )
 
 
+def rough_estimate(target: Target) -> Estimate:
+    """From one short chain, unchecked."""
+    chain, warm_up, run = Chain(target, 0), Run.empty(target), Run.empty(target)
+    for stretch in (warm_up, run):
+        chain.advance(stretch, _STAGES[0] // 2, _STAGES[0])
+    return _estimate([run], [], "")
+
+
 def _run_stage(chains: list[Chain], stage: int, progress: Progress) -> list[Run]:
     n_steps, n_done = _STAGES[stage], sum(_STAGES[:stage])
     runs = [Run.empty(chain.target) for chain in chains]

@@ -9,6 +9,7 @@ from typing import Any
 from bmix_core.analysis.request import Request
 from bmix_core.errors import InputError
 from bmix_core.model.questions.parser import parse_questions
+from bmix_core.ui.kinds import Choice, Number
 from bmix_core.ui.your_data.workspace import Workspace
 
 
@@ -78,18 +79,16 @@ class Switch(Control):
 
 @dataclass(frozen=True, kw_only=True)
 class NumberBox(Control):
-    """Whole if `step` is. It can be empty if the request's default is None."""
+    """It can be empty if the request's default is None."""
 
-    low: float
-    high: float | None = None
-    step: float = 1
+    kind: Number
     unit: int = 1
     placeholder: str = ""
 
     @property
     def initial(self) -> Any:
         default = super().initial
-        return default and type(self.step)(default / self.unit)
+        return default and type(self.kind.step)(default / self.unit)
 
     def value(self, workspace: Workspace) -> Any:
         return self.shown(workspace) * self.unit
@@ -120,15 +119,15 @@ class Text(Control):
 
 @dataclass(frozen=True, kw_only=True)
 class Menu(Control):
-    """The first of `labels` is the default. A choice in `more` takes another control's value."""
+    """The first choice is the default. A choice in `more` takes another control's value."""
 
-    labels: Mapping[str, str]
+    kind: Choice
     more: Mapping[str, Control] = field(default_factory=dict)
     as_buttons: bool = False
 
     @property
     def initial(self) -> str:
-        return next(iter(self.labels))
+        return next(iter(self.kind.labels))
 
     def value(self, workspace: Workspace) -> Any:
         *_, last = self.parts(workspace)
@@ -141,7 +140,7 @@ class Menu(Control):
     def words(self, workspace: Workspace) -> str:
         *_, last = self.parts(workspace)
         is_given = last is not self and last.is_changed(workspace)
-        return last.words(workspace) if is_given else self.labels[self.shown(workspace)]
+        return last.words(workspace) if is_given else self.kind.labels[self.shown(workspace)]
 
     def parts(self, workspace: Workspace) -> Iterator[Control]:
         yield self

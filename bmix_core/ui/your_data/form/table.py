@@ -4,8 +4,11 @@ A field of `Request` needs one entry here and nothing else. Its state, its widge
 request and the command, and its name in error messages all follow from that entry.
 """
 
+from math import inf
+
 from bmix_core.io.model_file import load_model, load_prior
 from bmix_core.model.engine.contrasts import MEAN
+from bmix_core.ui.kinds import Choice, Number
 from bmix_core.ui.your_data.form.files import File, Files, Parts, Scores, TraitFiles
 from bmix_core.ui.your_data.form.kinds import (
     Control,
@@ -88,7 +91,7 @@ _ENTRIES = (
         "Joint fits all variants together. Marginal takes one at a time, at any size. "
         "Per-trait is the lecture's approximation.",
         section=Section.STUDY, reads=True, when=lambda workspace: workspace.uses_genotypes,
-        labels={"joint": "Joint", "marginal": "Marginal", "per-trait": "Per-trait"},
+        kind=Choice({"joint": "Joint", "marginal": "Marginal", "per-trait": "Per-trait"}),
         as_buttons=True,
     ),
     Menu(
@@ -96,7 +99,7 @@ _ENTRIES = (
         "A few signals in each region suit a real genome. The mixture gives every variant a chance "
         "of an effect, and suits unlinked variants or very many effects.",
         section=Section.PRIOR, when=lambda workspace: _shown(workspace, "prior") == "auto",
-        labels={"auto": "By the data", "signals": "A few signals", "mixture": "The mixture"},
+        kind=Choice({"auto": "By the data", "signals": "A few signals", "mixture": "The mixture"}),
     ),
     Text(
         "region", "Region", "Fit only the variants of this chromosome or stretch.",
@@ -112,7 +115,7 @@ _ENTRIES = (
         "The automatic prior works in any units: standard and learned patterns over a grid of "
         "scales. The others are in your data's units, and are used as given.",
         section=Section.PRIOR,
-        labels={"auto": "Automatic", "lecture": "The lecture's", "file": "From a file"},
+        kind=Choice({"auto": "Automatic", "lecture": "The lecture's", "file": "From a file"}),
         more={
             "file": File(
                 "prior_file", "Prior (JSON)",
@@ -133,7 +136,7 @@ _ENTRIES = (
     NumberBox(
         "null_penalty", "Null penalty",
         "Favours no effect where the data cannot decide. 1 is no penalty.",
-        section=Section.PRIOR, low=1.0, step=1.0, placeholder="10 if automatic, else 1",
+        section=Section.PRIOR, kind=Number(1.0, inf, 1.0), placeholder="10 if automatic, else 1",
         when=lambda workspace: _shown(workspace, "prior") == "auto"
         or not _shown(workspace, "fixed_weights"),
     ),
@@ -146,7 +149,7 @@ _ENTRIES = (
         "kinship", "Relatedness",
         "A mixed model allows for relatives and population structure.",
         section=Section.NOISE,
-        labels={"auto": "Model it if needed", "none": "Ignore it", "file": "From a file"},
+        kind=Choice({"auto": "Model it if needed", "none": "Ignore it", "file": "From a file"}),
         more={
             "file": File(
                 "kinship_file", "Kinship matrix",
@@ -157,7 +160,8 @@ _ENTRIES = (
     Menu(
         "normalise", "Skewed traits",
         "Outlying values give false calls at rare variants. Normal scores keep only their order.",
-        section=Section.NOISE, labels={"auto": "Use normal scores", "none": "Leave as they are"},
+        section=Section.NOISE,
+        kind=Choice({"auto": "Use normal scores", "none": "Leave as they are"}),
     ),
     Text(
         "df", "Degrees of freedom",
@@ -169,15 +173,15 @@ _ENTRIES = (
         "null_correlation", "Null correlation",
         "The correlation of the traits' errors, which overlapping samples cause.",
         section=Section.NOISE,
-        labels={
+        kind=Choice({
             "auto": "Estimate it", "none": "None: no shared individuals",
             "number": "One number", "file": "A matrix from a file",
-        },
+        }),
         more={
             "number": NumberBox(
                 "correlation", "For every pair of traits",
                 "The share of individuals in common, times the phenotypes' correlation.",
-                low=-0.99, high=0.99, step=0.05, placeholder="Such as 0.2",
+                kind=Number(-0.99, 0.99, 0.05), placeholder="Such as 0.2",
             ),
             "file": File(
                 "correlation_file", "Correlation matrix",
@@ -195,7 +199,8 @@ _ENTRIES = (
     Menu(
         "effect_scale", "Effect scale",
         "Whether effects, or effects over their standard errors, share one prior.",
-        section=Section.NOISE, labels={"auto": "By likelihood", "effect": "Effect", "z": "z-score"},
+        section=Section.NOISE,
+        kind=Choice({"auto": "By likelihood", "effect": "Effect", "z": "z-score"}),
     ),
     TraitMenu(
         "reference", "Contrast against",
@@ -220,7 +225,7 @@ _ENTRIES = (
     NumberBox(
         "locus_distance", "Locus distance (kb)",
         "Without LD, variants this near a stronger one belong to its locus.",
-        section=Section.LOCI, low=0, high=1_000_000, step=100, unit=1000,
+        section=Section.LOCI, kind=Number(0, 1_000_000, 100), unit=1000,
     ),
     File(
         "ld_matrix", "LD matrix of one region", "Signed r, for the input's effect alleles.",
@@ -228,7 +233,7 @@ _ENTRIES = (
     ),
     NumberBox(
         "ld_size", "Individuals behind the matrix", "A small panel's correlations are noisy.",
-        section=Section.LOCI, low=10, step=100, placeholder="500",
+        section=Section.LOCI, kind=Number(10, inf, 100), placeholder="500",
         when=lambda workspace: bool(_shown(workspace, "ld_matrix")) and not _shown(workspace, "ld"),
     ),
     Scores(
@@ -242,7 +247,7 @@ _ENTRIES = (
         "locus_r2", "Locus r²",
         "Where calls are not fine-mapped, one belongs to a locus if its r² with the lead "
         "variant reaches this.",
-        section=Section.LOCI, low=0.001, high=1.0, step=0.05,
+        section=Section.LOCI, kind=Number(0.001, 1.0, 0.05),
         when=lambda workspace: bool(_shown(workspace, "ld")),
     ),
     TraitsMenu(
@@ -253,7 +258,7 @@ _ENTRIES = (
     ),
     NumberBox(
         "samples", "Posterior samples for each call", "Adds samples.tsv.",
-        section=Section.DOWNLOAD, low=0, high=10_000, step=100,
+        section=Section.DOWNLOAD, kind=Number(0, 10_000, 100),
     ),
 )  # fmt: skip
 

@@ -87,22 +87,12 @@ def _widget(workspace: Workspace, control: Control) -> None:
         case Text():
             st.text_input(placeholder=control.placeholder, **common)
         case NumberBox():
-            st.number_input(
-                min_value=control.low,
-                max_value=control.high,
-                step=control.step,
-                format="%d" if isinstance(control.step, int) else "%g",
-                value=None if control.initial is None else "min",
-                required=control.initial is not None,
-                placeholder=control.placeholder,
-                **common,
+            may_be_empty = control.initial is None
+            controls.number_box(
+                control.kind, may_be_empty, placeholder=control.placeholder, **common
             )
         case Menu():
-            common |= {"options": list(control.labels), "format_func": control.labels.__getitem__}
-            if control.as_buttons:
-                st.segmented_control(required=True, **common)
-            else:
-                st.selectbox(**common)
+            controls.menu(control.kind, control.as_buttons, **common)
         case TraitsMenu():
             known = control.among(workspace)
             st.multiselect(

@@ -7,8 +7,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from bmix_core.analysis.analysis import Analysis
 from bmix_core.common import Floats
-from bmix_core.figures import heritability, plots, traits
-from bmix_core.figures.patterns import model_styles
+from bmix_core.figures import diagnostics, heritability, plots, traits
+from bmix_core.figures.patterns import model_styles, result_styles
 from bmix_core.model.summaries.sharing import sharing_of
 from bmix_core.report import captions, tables
 from bmix_core.ui import layout
@@ -64,7 +64,7 @@ def patterns_view(workspace: Workspace, analysis: Analysis) -> None:
         layout.chart(plots.plot_groups(analysis), key="groups")
     more = " Prior is the weight that it started with." * (not analysis.model.is_automatic)
     _section("Weights", f"Posterior is a pattern's probability, averaged over all variants.{more}")
-    styles, posterior = model_styles(analysis.model), weights.posterior_weights(analysis)
+    styles, posterior = result_styles(analysis), weights.posterior_weights(analysis)
     shown = traits.heaviest(posterior)
     prior = None if analysis.model.is_automatic else _starting_weights(analysis)[shown]
     weights.comparison([styles[i] for i in shown], posterior[shown], prior=prior, key="weights")
@@ -73,7 +73,7 @@ def patterns_view(workspace: Workspace, analysis: Analysis) -> None:
     if not (patterns := traits.main_patterns(analysis.model)):
         return
     _section("Shapes", captions.PATTERNS)
-    labels = {style.name: style.label for style in styles}
+    labels = {style.name: style.label for style in model_styles(analysis.model)}
     abreast = traits.patterns_abreast(len(analysis.traits))
     for start in range(0, len(patterns), abreast):
         places = st.columns(abreast)
@@ -98,7 +98,7 @@ def checks_view(workspace: Workspace, analysis: Analysis) -> None:
     coverage, noise = _two_places(analysis)
     with coverage:
         _section("Coverage and inflation", captions.NOISE)
-        plain_table(tables.traits(analysis, plots.quantiles_of(analysis)))
+        plain_table(tables.traits(analysis, diagnostics.quantiles(analysis)))
     if traits.has_null_correlation(model):
         with noise:
             _section("Null correlation", captions.NULL_CORRELATION)

@@ -1,50 +1,23 @@
 """What LD does to the amount of evidence, judged from the z-scores alone."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from bmix_core.common import Floats, Ints
 from bmix_core.model.data.observations import Observations
 from bmix_core.model.data.subsample import Sample
 
-_ROWS_TESTED = 20_000
-_NEAR_LAGS = (1, 2, 3)
-_UNLINKED_PER_BLOCK = 20
 _LOUD_Z = 4.5
 _LEAST_QUIET_SHARE = 0.25
 _LEAST_QUIET_VARIANTS = 100
 
 
-def regions_from_order(observations: Observations) -> Ints | None:
-    """Blocks of rows, if neighbours' z-scores are alike in size and distant rows' are not.
-
-    Rows in the order of the genome are so; rows sorted by P are alike at any distance.
-    """
-    nearness = _nearness(observations.take(slice(_ROWS_TESTED)), 1.0)
-    n_rows, total = len(nearness), (nearness**2).sum() + 1e-300
-    if n_rows < 2 * _NEAR_LAGS[-1] + 30:
-        return None
-
-    def alike(lags: Iterable[int]) -> float:
-        pairs = (np.vdot(nearness[lag:], nearness[:-lag]) * n_rows / (n_rows - lag) for lag in lags)
-        return float(np.mean(list(pairs)) / total)
-
-    distant = min(200, n_rows // 4)
-    excess = alike(_NEAR_LAGS) - max(alike(distant + lag for lag in _NEAR_LAGS), 0)
-    if excess < max(0.05, 1.8 / np.sqrt(n_rows)):
-        return None
-    repeats = design_effect(nearness, np.arange(n_rows) // min(300, n_rows // 15))
-    return np.arange(len(observations)) // int(_UNLINKED_PER_BLOCK * repeats)
-
-
-def _nearness(data: Observations, counts: Floats | float) -> Floats:
+def nearness(data: Observations, counts: Floats | float = 1.0) -> Floats:
     """How near each z is to zero, centred and weighted; bounded, so that no signal dominates."""
-    nearness = np.exp(-(data.z**2) / 2)
-    weights = np.reshape(counts, (-1, 1)) * ~np.isnan(nearness)
-    nearness[weights == 0] = 0
-    totals = np.einsum("nr,nr->r", weights, nearness), np.einsum("nr->r", weights) + 1e-300
-    return weights * (nearness - totals[0] / totals[1])
+    near = np.exp(-(data.z**2) / 2)
+    weights = np.reshape(counts, (-1, 1)) * ~np.isnan(near)
+    near[weights == 0] = 0
+    totals = np.einsum("nr,nr->r", weights, near), np.einsum("nr->r", weights) + 1e-300
+    return weights * (near - totals[0] / totals[1])
 
 
 def design_effect(terms: Floats, regions: Ints | None) -> float:
@@ -63,7 +36,7 @@ def redundancy(sample: Sample) -> float:
     data = sample.observations
     if data.regions is None:
         return 1.0
-    return design_effect(_nearness(data, sample.counts), data.regions)
+    return design_effect(nearness(data, sample.counts), data.regions)
 
 
 def quiet_part(sample: Sample) -> Sample:
