@@ -2,6 +2,8 @@
 
 import ast
 import re
+from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -49,13 +51,7 @@ MODULES = sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob(
 
 
 def nodes(path):
-    """All but what only type checkers read."""
-    pending = [ast.parse(path.read_text(encoding="utf-8"))]
-    while pending:
-        node = pending.pop()
-        if not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-            yield node
-            pending.extend(ast.iter_child_nodes(node))
+    return ast.walk(ast.parse(path.read_text(encoding="utf-8")))
 
 
 def imported_by(path):
@@ -81,6 +77,26 @@ def test_no_part_imports_one_beside_or_above_it(package):
         if name.startswith(prefix) and other != own and level.get(other, 99) >= level.get(own, 100)
     ]
     assert upward == []
+
+
+def test_there_is_no_import_cycle_even_in_type_hints():
+    paths = {
+        "bmix_core."
+        + module.removesuffix(".py").removesuffix("/__init__").replace("/", "."): module
+        for module in MODULES
+    }
+    graph = {
+        own: {name if name in paths else name.rpartition(".")[0] for name in names}
+        for own, module in paths.items()
+        for names in [imported_by(PACKAGE / module)]
+    }
+    assert set(TopologicalSorter(graph).static_order()) >= paths.keys()
+
+
+def test_no_two_classes_share_a_name():
+    found = (node for module in MODULES for node in nodes(PACKAGE / module))
+    names = Counter(node.name for node in found if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 @pytest.mark.parametrize(("library", "home"), ONLY_IN.items())

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import reduce
 from typing import cast
 
 import numpy as np
@@ -12,7 +13,7 @@ from bmix_core.analysis.dataset import Dataset
 from bmix_core.analysis.plan import Decision, Plan
 from bmix_core.analysis.qtl import molecular_traits
 from bmix_core.analysis.request import Request
-from bmix_core.analysis.set_aside import listed_cells, listed_variants
+from bmix_core.analysis.set_aside import listed, listed_cells
 from bmix_core.analysis.survey import Survey
 from bmix_core.cluster import open_cluster
 from bmix_core.common import Progress
@@ -51,17 +52,17 @@ def execute(
         variants=data.variants["variant"],
         remarks=(*earlier, *result.remarks),
     )
-    dropped = [data.dropped, listed_cells(result, data)]
+    dropped = [data.dropped, *listed_cells(result, data)]
     if (hidden := in_regions(data.variants, request.exclude)).any():
         # The false discovery rate then applies to the variants that remain.
         note = f"{hidden.sum():,} variants in {', '.join(request.exclude)} are not shown."
         result = replace(result.take(np.flatnonzero(~hidden)), remarks=(*result.remarks, note))
-        dropped.append(listed_variants(data, hidden, "in a region left out of the output"))
+        dropped.append(listed(data, np.flatnonzero(hidden), "in a region left out of the output"))
     return Analysis.of(
         result,
         request=request,
         plan=plan,
-        dropped=pl.concat(dropped),
+        dropped=reduce(pl.DataFrame.vstack, dropped),
         files=data.files,
         reference=data.ld,
         association=found and found.record,

@@ -174,8 +174,8 @@ def _of_arrays(beta: Any, arrays: Arrays, traits: Sequence[str] | None) -> Datas
         effects, errors = (np.where(gaps, np.nan, values) for values in (data.beta, data.se))
         data = replace(data, beta=effects, se=errors, n_invalid=data.n_invalid + int(gaps.sum()))
     names = variant_names(beta, arrays.variants)
-    if names is None:
-        variants = pl.select(variant=pl.format("v{}", pl.int_range(1, len(data) + 1)))
+    if names is None:  # Not by a Polars expression: its threads would hang a forked process.
+        variants = pl.DataFrame({"variant": [f"v{row}" for row in range(1, len(data) + 1)]})
     elif len(names) == len(data):
         variants = pl.DataFrame({"variant": list(map(str, names))})
     else:

@@ -111,7 +111,7 @@ class Options:
         0.1, "NUMBER", "to group calls that are not fine-mapped; default 0.1", Need.SITES
     )
     scheduler: str | None = option(
-        None, "ADDRESS", "share regions or partitions on this Dask cluster", Need.TABLES, Need.SITES
+        None, "ADDRESS", "share regions or partitions on this Dask cluster", Need.TABLES
     )
     genes: Any = option(
         None, "FILE", "GTF, GFF3, BED or a table, to name loci and signals", Need.SITES

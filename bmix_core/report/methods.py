@@ -168,9 +168,7 @@ def _signals(analysis: Analysis) -> list[str]:
             f"{mapping.ld_size:,.0f} individuals."
         )
     if n_aside := len(mapping.set_aside):
-        said.append(
-            f"{counted(n_aside, 'analysis')} that contradicted the LD took no part in this."
-        )
+        said.append(f"{counted(n_aside, 'result')} that contradicted the LD took no part in this.")
     return [
         *said,
         "Each signal has a 95% credible set (Wang et al. 2020), and is shared if its own causal "

@@ -15,8 +15,10 @@ from bmix_core.io.sources import Source
 from bmix_core.model.ld.correlations import MatrixLd
 from bmix_core.model.ld.regions import find_regions, strengths
 from bmix_core.model.signals import region
+from bmix_core.model.signals.draws import Draws
+from bmix_core.model.signals.summary import summarise
 from bmix_core.simulation.genomes import simulate_genome, write_genome
-from bmix_core.simulation.real_ld import simulate_loci
+from bmix_core.simulation.real_ld import bundled_genotypes, simulate_loci
 from testkit import loci_checks as checks
 
 STEPS = np.abs(np.subtract.outer(np.arange(200), np.arange(200)))
@@ -85,6 +87,22 @@ def test_ld_that_cannot_be_trusted_gives_one_marked_signal(rng):
     assert any("fell back" in note for note in found.notes)
 
 
+def test_a_result_that_one_study_lacks_is_no_evidence_against_sharing():
+    z = scores({50: (12, 9)})
+    z[50, 1] = np.nan
+    for ld in (PANEL, None):
+        (signal,) = mapped(z, ld=ld).credible_sets
+        assert signal.rows[0] == 50 and signal.p_shared > 0.8
+
+
+def test_a_sure_signal_without_a_pure_set_is_listed_with_its_coverage():
+    """Two variants that are hardly linked share the evidence, as a panel's errors can make it."""
+    at = np.arange(100) < 60
+    draws = Draws(100, np.arange(100), np.where(at, 50, 60), np.full((100, 1), 6, np.float32))
+    (signal,) = summarise(draws, np.arange(200), PANEL).credible_sets
+    assert signal.rows.tolist() == [50] and signal.coverage == 0.6 and not signal.has_95_set
+
+
 def test_null_input_has_no_locus():
     assert mapped(scores({50: (0, 0)})).loci == ()
 
@@ -135,12 +153,17 @@ def test_a_cluster_gives_the_same_answer():
 
 
 @pytest.mark.parametrize("scenario", ["untidy", "other ancestry", "nothing shared"])
-def test_calls_on_a_small_test_genome(public_data, scenario):
+@pytest.mark.parametrize("is_bundled", [False, True])
+def test_calls_on_a_small_test_genome(scenario, is_bundled, request):
+    """The bundled variants are far denser, so fewer shared signals can be told from linked ones."""
+    source, power = bundled_genotypes(), 0.25
+    if not is_bundled:
+        source, power = read_plink(request.getfixturevalue("public_data") / checks.PANEL), 0.4
     settings = replace(checks.SCENARIOS[scenario], n_regions=100, seed=11)
-    genome = simulate_genome(read_plink(public_data / checks.PANEL), settings)
+    genome = simulate_genome(source, settings)
     found = mapped(genome.z, genome.variants, genome.ld(), n=genome.n)
     true, false = checks.signal_calls(genome, found).at_nominal()
-    assert true >= 0.4 * np.count_nonzero(genome.effects.all(axis=1)) and false <= true / 6
+    assert true >= power * np.count_nonzero(genome.effects.all(axis=1)) and false <= true / 6
     true, false = checks.locus_calls(genome, found).at_nominal()
     assert true > 30 and false <= 0.12 * true
     assert checks.covered(genome, found).mean() > 0.92

@@ -15,13 +15,15 @@ from bmix_core.model.data.observations import check_observations
 from bmix_core.model.data.sites import Sites
 from bmix_core.model.data.subsample import usable_sample
 from bmix_core.model.engine.evidence import Measurements
+from bmix_core.model.ld.linkage import measure_linkage, with_regions
 from bmix_core.model.learning.strong import strong_variants
 from bmix_core.model.prior import Prior
 
 
 def linked_regions(variants, beta, se):
     sites = Sites.of(variants)
-    return model.linked_regions(sites.chrom_by_gene, sites.pos, beta, se)
+    data = check_observations(beta, se)
+    return with_regions(data, sites, measure_linkage(data, sites)).regions
 
 
 def naive_leads(strength, joins):

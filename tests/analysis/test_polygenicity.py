@@ -11,7 +11,8 @@ from bmix_core.io.ld_panel import LdPanel
 from bmix_core.io.ld_scores import LdScoreFiles
 from bmix_core.io.plink import read_plink
 from bmix_core.model.data.sites import Sites, along_genome
-from bmix_core.model.ld.scores import ld_scores
+from bmix_core.model.ld.linkage import measure_linkage
+from bmix_core.model.ld.scores import LdScores, ld_scores
 from bmix_core.simulation.genomes import GenomeSettings, simulate_genome
 from testkit.polygenic import POLYGENIC, associations_of, true_noise, with_rows
 
@@ -21,7 +22,11 @@ CONFOUNDED = replace(
 
 
 def find_polygenicity(data, ld, **options):
-    return polygenicity.find_polygenicity(Dataset.of(data), ld, **options)
+    genome = Dataset.of(data)
+    if not isinstance(ld, LdScores):
+        linkage = measure_linkage(genome.observations, Sites.of(data.variants), ld)
+        options["linked_share"] = linkage.share
+    return polygenicity.find_polygenicity(genome, ld, **options)
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +105,7 @@ def test_the_long_ld_of_mice_is_recognised(public_data):
     found = find_polygenicity(
         data, LdPanel(public_data / "mice" / "mice_chr1").align(data.variants)
     )
-    assert found.inflation is None and "beyond a megabase" in found.notes[0]
+    assert found.inflation is None and "beyond a megabase" in found.unsuited
 
 
 def test_height_and_schizophrenia_agree_between_a_panel_and_published_scores(public_data, panel):

@@ -65,8 +65,7 @@ def test_height_and_schizophrenia_reach_a_report_with_a_panel(bmix, table, publi
     panel = public_data / "plink_1kg/1000G_eur_chr22"
     printed = bmix("fit", f"height={height}", f"scz={scz}", "--ld", panel, "--out", "out")
     signals, variants = table("out/credible_sets.tsv"), table("out/variants.tsv")
-    # A few more lie at the 95% that a set needs, and come and go with the candidates.
-    assert (signals["p_affects_height"] > 0.9).sum() >= 12
+    assert (signals["p_affects_height"] > 0.9).sum() >= 15
     assert signals["locus"].is_duplicated().any()
     assert set(table("out/loci.tsv")["locus"]) <= set(signals["locus"])
     assert variants["pip_height"].sum() >= 0.9 * signals["p_affects_height"].sum()

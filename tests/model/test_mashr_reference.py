@@ -19,7 +19,7 @@ def fit_case(reference, name, **options):
         se,
         prior=Prior(spec["patterns"], spec["scales"], spec["weights"], spec["null_weight"]),
         null_correlation=spec["null_correlation"],
-        null_penalty=spec["null_penalty"],
+        null_penalty=None if options.get("fixed_weights") else spec["null_penalty"],
         effect_scale="z" if spec["alpha"] else "effect",
         reference=spec["reference_trait"],
         **options,

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -106,7 +108,7 @@ def test_missing_results_and_positions_are_shown_as_such():
     gaps = {name: pl.when(~first).then(name) for name in ("beta_C", "se_C", "pos")}
     report = Report(render_report(analyse(wide_table("ABC").with_columns(**gaps))))
     assert "C 599 (99.8%)" in report.text
-    assert "missing results integrated out" in report.text
+    assert "Missing results were integrated out" in report.text
     assert " nan" not in report.text
 
 
@@ -118,15 +120,15 @@ def test_missing_results_and_positions_are_shown_as_such():
             {"prior": "lecture", "fixed_weights": True, "null_correlation": "none", "fdr": 0.1},
             [
                 "kept as given",
-                "taken to be zero",
+                "fixed at a given value",
                 "rate of 10%",
                 "6 covariance patterns at 1 scale",
             ],
-            ["penalty", "learned", "estimated"],
+            ["penalty", "learned", "was estimated", "were estimated"],
         ),
         (
             {"inflation": (1.2,), "effect_scale": "z", "df": (30,), "exclude_from_fit": ("3",)},
-            ["given inflation of 1.20", "over their standard", "30 degrees", "in 3 took no part"],
+            ["multiplied by 1.20", "over their standard", "30 degrees", "in 3 took no part"],
             ["No inflation"],
         ),
     ],
@@ -140,8 +142,8 @@ def test_methods_describe_the_analysis_that_was_run(options, said, unsaid):
 def test_a_saved_model_is_not_said_to_be_estimated(analysis):
     model = Source("saved.json", data=model_to_json(analysis.model).encode())
     scored = analyse(wide_table(seed=1), model=model)
-    assert "saved model saved.json" in methods_paragraph(scored)
-    assert "estimated" not in methods_paragraph(scored)
+    assert "saved model in saved.json" in methods_paragraph(scored)
+    assert not re.search("(?<!not )estimated", methods_paragraph(scored))
     assert "bmix score saved.json table.tsv" in Report(render_report(scored)).text
 
 
@@ -149,7 +151,7 @@ def test_a_joint_fit_reports_its_credible_sets(tmp_path):
     write_study(linked_study(), tmp_path, genotypes=True)
     joint = run(Request(bfile=tmp_path / "genotypes", pheno=Source(tmp_path / "phenotypes.tsv")))
     report = Report(render_report(joint))
-    assert "one multivariate regression" in report.text
+    assert "All variants were fitted together" in report.text
     assert len(joint.credible_sets) == 2
     assert "found 2 signals" in report.text
     listed = report.text.partition("Signals")[2]

@@ -30,15 +30,17 @@ def test_the_bundled_genotypes_are_small_credited_and_in_ld():
 
 
 def test_the_printed_command_finds_the_true_variants(capsys):
-    simulate("--loci --regions 12 --seed 2 --out 'my gwas'")
+    simulate("--loci --regions 30 --seed 2 --out 'my gwas'")
     main(shlex.split(capsys.readouterr().out.splitlines()[-1])[1:])
     truth, sets = (
         pl.read_csv(f"my gwas/{name}.tsv", separator="\t")
         for name in ("truth", "results/credible_sets")
     )
-    assert len(truth) == simulate_loci(n_regions=12, seed=2).effects.any(axis=1).sum()
+    assert len(truth) == simulate_loci(n_regions=30, seed=2).effects.any(axis=1).sum()
     holds = [truth["variant"].is_in(members.split(",")).any() for members in sets["variants"]]
     assert len(holds) >= 4 and np.mean(holds) > 0.6
+    shared = set(truth.filter(pl.col("z_trait1") * pl.col("z_trait2") != 0)["variant"])
+    assert shared & set(",".join(sets.filter(pl.col("p_shared") > 0.5)["variants"]).split(","))
 
 
 def test_overwriting_leaves_nothing_of_an_earlier_study_and_keeps_an_input(tmp_path, capsys):

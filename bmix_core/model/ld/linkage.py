@@ -23,6 +23,7 @@ _ROWS_TESTED = 30_000
 _LAGS = np.array([1, 2, 3])
 # How alike neighbours' z-scores are: never under the second on a genotyping array, or denser.
 _ALIKE = (0.03, 0.15)
+_SORTED = 0.5
 _FAR_APART = 250_000
 _UNLINKED_PER_BLOCK = 20
 
@@ -79,8 +80,9 @@ def _from_scores(data: Observations, *, is_ordered: bool) -> Linkage:
     ):
         if len(values := column[is_known]) >= 10 * _LAGS[-1]:
             distant = 0.0 if is_ordered else _alike(values, min(200, len(values) // 4) + _LAGS)
-            excess[trait] = _alike(values, _LAGS) - max(distant, 0)
-            se[trait] = 1 / np.sqrt(len(_LAGS) * len(values))
+            if distant < _SORTED:
+                excess[trait] = _alike(values, _LAGS) - max(distant, 0)
+                se[trait] = 1 / np.sqrt(len(_LAGS) * len(values))
     margin = (3 + 0.3 * np.log(len(se))) * se
     if (excess > np.maximum(_ALIKE[0], margin)).any():
         return Linkage("linked", "neighbouring variants have similar z-scores")

@@ -23,9 +23,9 @@ from bmix_core.model.prior import Prior
 from bmix_core.parallel import parallel_map
 
 # As if this many uncorrelated variants had been seen: keeps tiny or duplicated inputs invertible.
-_FLAT_ENOUGH = 0.2
 _PSEUDO_VARIANTS = 4.0
 _NULL_MEDIAN = 0.6745
+_FLAT_ENOUGH = 0.05
 
 
 def downweighting(n_traits: int) -> float:

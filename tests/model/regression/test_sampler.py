@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.special import gammaln, ndtr
 
-from bmix_core import Prior, lecture_prior, simulate
+from bmix_core import Prior, fit, lecture_prior, simulate
 from bmix_core.analysis.api import fit_genotypes
 from bmix_core.errors import NotConvergedError
 from bmix_core.model.data.genotypes import GenotypeArray
@@ -203,6 +203,7 @@ def test_a_set_does_not_swallow_a_neighbouring_signal(rng):
     assert [(found.p_shared, found.p_separate) for found in sets] == [(0, 1), (0, 1)]
 
 
-def test_too_many_traits_are_refused():
+def test_too_many_traits_are_refused(rng):
     with pytest.raises(ValueError, match="at most 20 traits"):
-        fit_study(simulate(n_variants=20, n_individuals=300, n_traits=21))
+        data = simulate(n_variants=20, n_individuals=300).data
+        fit(replace(data, phenotypes=rng.normal(size=(300, 21)), traits=tuple(map(str, range(21)))))

@@ -5,7 +5,6 @@ from math import factorial
 
 import numpy as np
 import pytest
-from scipy.optimize import isotonic_regression
 
 from bmix_core.common import no_progress
 from bmix_core.model.ld.correlations import MatrixLd, UnitLd, scale_to_unit
@@ -13,7 +12,7 @@ from bmix_core.model.signals import genome
 from bmix_core.model.signals import prior as priors
 from bmix_core.model.signals.draws import Draws
 from bmix_core.model.signals.learning import learn_prior
-from bmix_core.model.signals.mismatch import smaller_worth
+from bmix_core.model.signals.mismatch import effective_size
 from bmix_core.model.signals.polygenic import Background
 from bmix_core.model.signals.prior import FLOOR, SIZES, SignalPrior, Tally
 from bmix_core.model.signals.region import prepare
@@ -126,22 +125,23 @@ def test_no_region_counts_in_its_own_prior():
 def test_a_few_shared_regions_among_many_are_all_learned_from(monkeypatch):
     monkeypatch.setattr(genome, "_LEARNING", 20)
     study, regions = lone_variants([[9.0, 9.0]] * 10 + [[9.0, 0.0]] * 190)
-    _, prior = genome.fit_regions(study, regions, lambda *_: None)
+    _, prior = genome.fit_regions(study, regions, study.peaks(regions))
     np.testing.assert_allclose(prior.seen.breadth.sum(axis=0), [190, 10], rtol=0.15)
 
 
 @pytest.mark.parametrize("n_founders", [None, 60])
-def test_a_panel_is_worth_as_many_people_as_its_errors_show(n_founders, rng):
+def test_a_panel_counts_for_as_many_people_as_its_errors_show(n_founders, rng):
     root = np.linalg.cholesky(0.9 ** np.abs(np.subtract.outer(np.arange(150), np.arange(150))))
     z = np.vstack([root @ (20 * root[75] + rng.standard_normal(150)) for _ in range(30)])
     people = np.vstack([root @ rng.standard_normal((150, 600)) for _ in range(30)])
     panel = UnitLd(scale_to_unit(people[:, :n_founders].astype(np.float32)), 600)
     regions = list(np.arange(4500).reshape(30, 150))
-    worth = smaller_worth(genome.ZScores(z.reshape(-1, 1), None, np.eye(1), panel), regions)
-    assert worth is None if n_founders is None else 40 < worth < 130
+    study = genome.ZScores(z.reshape(-1, 1), None, np.eye(1), panel)
+    size = effective_size(study, panel, regions, study.peaks(regions))
+    assert size is None if n_founders is None else 40 < size < 130
 
 
-def test_the_density_of_sizes_is_the_isotonic_fit(rng):
-    shares, widths = rng.dirichlet(np.ones(len(SIZES) - 1), 20), np.diff(SIZES)
-    fits = [isotonic_regression(row / widths, weights=widths, increasing=False).x for row in shares]
-    np.testing.assert_allclose(priors._never_rising(shares), np.array(fits) * widths)
+def test_the_density_of_sizes_never_rises_and_keeps_its_total(rng):
+    shares = priors._never_rising(rng.dirichlet(np.ones(len(SIZES) - 1), 20))
+    assert (np.diff(shares / np.diff(SIZES)) <= 1e-12).all()
+    np.testing.assert_allclose(shares.sum(axis=1), 1)

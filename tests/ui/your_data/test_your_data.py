@@ -185,7 +185,7 @@ def test_genotypes_are_fitted_jointly_and_leave_no_files(plink, scratch):
     assert "Still needed: the phenotypes" in text(upload(app, genotypes, "bfile"))
     upload(app, phenotypes, "pheno")
     assert "66 variants, 1,500 individuals" in text(app)
-    assert "one multivariate regression" in text(view(app, "Download"))
+    assert "All variants were fitted together" in text(view(app, "Download"))
     choose(app, "text_input", "region", "2")
     choose(app, "multiselect", "traits", ["Weight"])
     assert command(app) == (
@@ -193,7 +193,7 @@ def test_genotypes_are_fitted_jointly_and_leave_no_files(plink, scratch):
     )
     upload(app, {"cohort.bed": genotypes["cohort.bed"][:-5]}, "bfile")
     assert "The size of cohort.bed does not suit" in text(app)
-    assert "one multivariate regression" in text(press(app, "Go back to what could be read"))
+    assert "All variants were fitted together" in text(press(app, "Go back to what could be read"))
     assert not list(scratch.rglob("*.bed"))
 
 
