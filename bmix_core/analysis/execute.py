@@ -29,6 +29,7 @@ from bmix_core.model.regression.fit import fit_regression
 from bmix_core.model.result import Result
 from bmix_core.model.signals.background import typical_background
 from bmix_core.model.signals.fit import fit_signals
+from bmix_core.model.signals.sample_sizes import sample_sizes
 from bmix_core.parallel import parallel_map, serial_blas
 
 
@@ -129,7 +130,8 @@ def _fine_map(
             noise=noise.covariance,
             noise_of=lambda rows: noise.covariance_of(observations.take(rows)),
             background=typical_background(observations, noise) if is_genome and not own else None,
-            n=observations.n,
+            n=sample_sizes(observations, [] if own else survey.unpaired),
+            frequency=observations.frequency,
             ld=survey.ld,
             is_own_ld=own is not None,
             distance=request.locus_distance,

@@ -34,6 +34,8 @@ class Survey:
     training: TrainingSet | None
     """None unless a mixture is to be learned by the marginal method."""
     polygenicity: Polygenicity
+    unpaired: list[int]
+    """The traits that are not molecular, so that all their results are of one phenotype."""
 
 
 def survey(request: Request, data: Dataset, progress: Progress) -> Survey:
@@ -88,7 +90,9 @@ def survey(request: Request, data: Dataset, progress: Progress) -> Survey:
             n_independent=training.n_independent,
             selection=finding and f"{names}: " * bool(names) + finding,
         )
-    return Survey(measured, observations, sites, ld, found, training, polygenicity)
+    whole = data.repeated if data.has_molecular_traits else data.traits
+    unpaired = [index for index, trait in enumerate(data.traits) if trait in whole]
+    return Survey(measured, observations, sites, ld, found, training, polygenicity, unpaired)
 
 
 def _associate(request: Request, data: Dataset, progress: Progress) -> Association:

@@ -12,6 +12,7 @@ from bmix_core.common import EVERY, Floats, Ints, Rows
 from bmix_core.model.calls import q_values
 
 COVERAGE = 0.95
+SIGNIFICANT_Z = 5.4513  # P = 5e-8
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,7 +73,7 @@ def score_piece(job: Job, piece: Piece) -> None:
         dataset = Dataset.of(data).allowing_for(job.df)
         assert dataset.observations is not None
         result = score_marginal(job.model, dataset.observations)
-        dropped = pl.concat([dropped, listed_cells(result, dataset)])
+        dropped = pl.concat([dropped, *listed_cells(result, dataset)])
         column, errors = result.call_rule.column, result.call_errors
         table = result_table(data.variants, result).hstack([pl.Series(_ERROR + column, errors)])
         with job.creating(piece.file(job, "scored.arrow")) as path:

@@ -5,7 +5,7 @@ import numpy as np
 from bmix_core.common import Floats
 from bmix_core.model.data.noise import Noise
 from bmix_core.model.data.redundancy import redundancy
-from bmix_core.model.data.strata import Split, all_measures
+from bmix_core.model.data.strata import Measure, Split, all_measures
 from bmix_core.model.data.subsample import Sample
 from bmix_core.model.engine.evidence import Measurements
 from bmix_core.model.learning.noise import deflation, downweighting, rough_noise
@@ -20,20 +20,21 @@ _SMALLEST_LOG_RATIO = 0.2
 
 def find_splits(sample: Sample, rough: Noise) -> tuple[Split, ...]:
     """The clearest change first, until none is left that is both beyond chance and large."""
-    splits, strata = _grow(sample, rough, trust_sizes=True)
+    measures = all_measures(len(rough.inflation))
+    splits, strata = _grow(sample, rough, measures)
     # Errors recovered from rounded numbers sort the z-scores by size, which leaves some stratum
-    # with too little variance. Only the agreement of signs can then be compared by precision.
+    # with too little variance. Signs agree more among large ones, so that is no guide either.
     usual = deflation(sample) if splits else 1
     if splits and any((deflation(stratum) < 0.9 * usual).any() for stratum in strata):
-        return _grow(sample, rough, trust_sizes=False)[0]
+        return _grow(sample, rough, [one for one in measures if one.kind == "sample size"])[0]
     return splits
 
 
 def _grow(
-    sample: Sample, rough: Noise, *, trust_sizes: bool
+    sample: Sample, rough: Noise, measures: list[Measure]
 ) -> tuple[tuple[Split, ...], list[Sample]]:
     splits: list[Split] = []
-    strata, best = [sample], [_best_split(sample, rough, 0, trust_sizes)]
+    strata, best = [sample], [_best_split(sample, rough, 0, measures)]
     while len(strata) < _MAX_STRATA:
         split = max(best, key=lambda found: found[0])[1]
         if split is None:
@@ -45,12 +46,12 @@ def _grow(
         strata.append(parent.take(np.flatnonzero(moves)))
         best.append((0, None))
         for k in (split.parent, len(strata) - 1):
-            best[k] = _best_split(strata[k], rough_noise(strata[k]), k, trust_sizes)
+            best[k] = _best_split(strata[k], rough_noise(strata[k]), k, measures)
     return tuple(splits), strata
 
 
 def _best_split(
-    sample: Sample, noise: Noise, parent: int, trust_sizes: bool
+    sample: Sample, noise: Noise, parent: int, measures: list[Measure]
 ) -> tuple[float, Split | None]:
     data, n_traits = sample.observations, len(noise.inflation)
     best: tuple[float, Split | None] = (n_traits + 4 * np.sqrt(2 * n_traits) + 14, None)
@@ -60,7 +61,7 @@ def _best_split(
         return 0, None
     counts = sample.counts / np.median(sample.counts)
     scores = _Scores(sample, noise)
-    for measure in all_measures(n_traits):
+    for measure in measures:
         values = measure.of(data)
         if (
             values is None
@@ -71,8 +72,7 @@ def _best_split(
         if len(order) <= 2 * least:
             continue
         values = values[order]
-        score = scores.of_trait if trust_sizes or measure.kind == "sample size" else scores.of_signs
-        terms = np.take(score(measure.traits[0]), order, axis=1)
+        terms = np.take(scores.of_trait(measure.traits[0]), order, axis=1)
         statistics = _change_statistics(terms, counts[order], values)[least : len(order) - least]
         place = least + int(statistics.argmax())
         # A tie goes to the earlier measure, which is the more direct.
@@ -89,7 +89,6 @@ class _Scores:
     def __init__(self, sample: Sample, noise: Noise) -> None:
         evidence, null = Measurements(sample.observations, noise.covariance, "z").evidence()
         self.evidence, self.gamma = evidence, downweighting(len(noise.inflation))
-        self.signs = np.sign(np.nan_to_num(sample.observations.beta.T))
         # Scaled so that a variant with missing cells does not weigh more.
         self.weights = np.exp(
             (null.dimensions * np.log1p(self.gamma) - self.gamma * null.chi_square) / 2
@@ -99,12 +98,6 @@ class _Scores:
         """About its row of the covariance, (traits, variants); zero on average if that is right."""
         score, precision = self.evidence.score, self.evidence.precision
         return self.weights * ((1 + self.gamma) * score[trait] * score - precision[trait])
-
-    def of_signs(self, trait: int) -> Floats:
-        """About its correlations alone. A missing cell counts as the average."""
-        products = self.signs[trait] * self.signs
-        known = np.abs(products)
-        return products - known * (products.sum(axis=1) / (known.sum(axis=1) + 1e-9))[:, None]
 
 
 def _change_statistics(terms: Floats, counts: Floats, values: Floats) -> Floats:

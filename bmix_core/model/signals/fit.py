@@ -31,6 +31,7 @@ def fit_signals(
     noise_of: Callable[[Ints], Floats] | None = None,
     background: Floats | None = None,
     n: np.ndarray | None = None,
+    frequency: np.ndarray | None = None,
     ld: Ld | None = None,
     is_own_ld: bool = False,
     distance: int = DEFAULT_DISTANCE,
@@ -41,7 +42,7 @@ def fit_signals(
 
     Args:
         sites: None if all the variants are one region.
-        z: (variants, traits), NaN where missing. `n`, the sample sizes, has the same shape.
+        z: (variants, traits), NaN where missing. `n` and `frequency` have the same shape.
         noise: The covariance of a typical null variant's z-scores.
         noise_of: Their mean covariance for given rows, if it varies by variant.
         background: What many small effects add to that covariance for a typical variant.
@@ -67,7 +68,7 @@ def fit_signals(
     if is_own_ld and sites is not None and ld is not None:
         z = without_distant_signals(z, strength, sites.chrom, regions, ld, noise)
     spread = _spread_over_variants(background, sites, ld)
-    study = ZScores(z, n, noise, ld, noise_of, spread)
+    study = ZScores(z, n, noise, ld, noise_of, spread, frequency, sites and sites.pos)
     peaks, size = study.peaks(regions), None
     if ld is not None and (size := effective_size(study, ld, regions, peaks)):
         study = replace(study, ld=with_size(ld, size))
@@ -112,7 +113,8 @@ def _notes(found: FineMapping, ld: Ld | None, n_traits: int, n_unsettled: int) -
         )
     if n_absent := int((~ld.available).sum()):
         notes.append(
-            f"{n_absent:,} of {len(ld.available):,} variants have no LD, and were not fine-mapped."
+            f"{n_absent:,} of {len(ld.available):,} variants have no LD. They join the sets "
+            "of the variants that they resemble."
         )
     if n_aside := len({cell.row for cell in found.set_aside}):
         notes.append(f"Variants set aside in fine-mapping for contradicting the LD: {n_aside:,}.")

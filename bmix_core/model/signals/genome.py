@@ -37,19 +37,30 @@ class ZScores:
     ld: Ld | None
     noise_of: Callable[[Ints], Floats] | None = None
     background: Background | None = None
+    frequency: np.ndarray | None = None
+    pos: Ints | None = None
 
     def peaks(self, regions: Sequence[Ints]) -> Floats:
         """The largest |z| of each region and trait; 0 if it has none."""
         return np.array([np.fmax.reduce(np.abs(self.z[rows]), initial=0) for rows in regions])
 
     def region(self, rows: Ints) -> Region:
-        n = None if self.n is None else self.n[rows]
+        n, frequency, pos = (
+            x if x is None else x[rows] for x in (self.n, self.frequency, self.pos)
+        )
         noise = self.noise
         if self.noise_of:  # where it varies, that of the variants which decide the answer
             strength = np.nan_to_num(self.z[rows] ** 2).sum(axis=1)
             noise = self.noise_of(rows[strength >= strength.max() / 2])
         return prepare(
-            rows, self.z[rows], n, noise, self.ld and self.ld.take(rows), self.background
+            rows,
+            self.z[rows],
+            n,
+            noise,
+            self.ld and self.ld.take(rows),
+            self.background,
+            frequency,
+            pos,
         )
 
 
@@ -108,5 +119,9 @@ def _map_region(task: tuple[Region, SignalPrior, float]) -> FineMapping:
     region = task[0]
     draws, error = sample(*task)
     ld = None if region.ld is None else MatrixLd(region.ld, np.inf)
-    found = summarise(draws, region.rows, ld, region.one_signal)
+    rows, places = region.rows, None
+    if region.absent:
+        rng = np.random.default_rng(int(rows[0]))
+        rows, places = np.append(rows, region.absent.rows), region.absent.places(draws, rng)
+    found = summarise(draws, rows, ld, region.one_signal, places)
     return replace(found, set_aside=region.set_aside, error=error)

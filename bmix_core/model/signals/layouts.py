@@ -21,10 +21,11 @@ MOST_COUNTED = 10
 """The chances of layouts are worked out for up to this many."""
 WEIGHTED_AS = np.minimum(np.arange(MOST_COUNTED + 1), MOST_SIGNALS)
 
-DEFAULT_WEIGHTS = np.tile([1.0, 1.0, 5.0, 2.0], (MOST_SIGNALS + 1, 2))
+DEFAULT_WEIGHTS = np.tile([1.0, 1.0, 1.0, 1.0], (MOST_SIGNALS + 1, 2))
 _MOST_PAIRS = MOST_COUNTED * (MOST_COUNTED - 1) // 2
 _SIMULATED = 1000
-_DEFAULT_WORTH = 2.5  # regions
+_STEPS = 8
+_DEFAULT_WORTH = 0.5  # regions
 
 
 def link_classes(r: np.ndarray) -> NDArray[np.uint8]:
@@ -77,13 +78,22 @@ def evidence(weights: Floats, n_seen: Floats, chance: Floats) -> Floats:
 
 def weights_from(n_seen: Floats, exposure: Floats) -> Floats:
     """One EM step, from the `evidence`."""
+    return (n_seen + _DEFAULT_WORTH) / (exposure + _DEFAULT_WORTH / DEFAULT_WEIGHTS)
 
-    def estimate(default: Floats) -> Floats:
-        return (n_seen + _DEFAULT_WORTH) / (exposure + _DEFAULT_WORTH / default)
 
-    # Tight rivals are hard to see, so their weight leans on that of the loose ones.
-    default, first = DEFAULT_WEIGHTS.copy(), estimate(DEFAULT_WEIGHTS)
-    default[:, TIGHT::WITH_SHARED] = np.sqrt(
-        first[:, UNLINKED::WITH_SHARED] * first[:, LOOSE::WITH_SHARED]
-    )
-    return estimate(default)
+def weights_ahead(weights: Floats, n_seen: Floats, chance: Floats) -> Floats:
+    """Several EM steps from one round of draws, which are reweighted in between.
+
+    Tight rivals look much like a shared signal, so single steps would take a hundred rounds.
+    """
+
+    def odds(weights: Floats) -> Floats:
+        own = weights[WEIGHTED_AS]
+        return own / np.vecdot(chance, own)[:, :, None]
+
+    fits, total = n_seen / odds(weights), n_seen.sum(axis=(1, 2), keepdims=True)
+    for _ in range(_STEPS):
+        seen = fits * odds(weights)
+        seen *= total / seen.sum(axis=(1, 2), keepdims=True)
+        weights = weights_from(*evidence(weights, seen, chance))
+    return weights

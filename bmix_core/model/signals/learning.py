@@ -1,6 +1,7 @@
 """Learning the prior of signals from many regions, by stochastic EM."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ class _Seen(NamedTuple):
 
     signals: Tally
     layouts: Floats
+    """(regions, signals, layouts)"""
+    evidence: Floats
     p_signal: Floats
 
 
@@ -52,12 +55,15 @@ def learn_prior(
     rounds: list[list[_Seen]] = []
     for number in range(_ROUNDS):
         progress("Learning what signals are like", number / _ROUNDS)
-        latest = _round(walks, weights / weights.min(), folds, prior, n_draws)
+        latest, chances = _round(walks, weights / weights.min(), folds, prior, n_draws)
         if number == 0:  # the chains start empty
             continue
         rounds = [*rounds, latest] if number > _ROUNDS - _AVERAGED else [latest]
         p_signal = np.mean([np.hstack([seen.p_signal for seen in one]) for one in rounds], axis=0)
-        prior = _prior(rounds, rate(p_signal))
+        prior, before = _prior(rounds, rate(p_signal)), prior.layout
+        if number < _ROUNDS - _AVERAGED:
+            n_seen = np.vstack([seen.layouts for seen in latest])
+            prior = replace(prior, layout=layouts.weights_ahead(before, n_seen, chances))
     others = []
     for index, fold in enumerate(folds):
         rest = [one[:index] + one[index + 1 :] for one in rounds]
@@ -67,7 +73,7 @@ def learn_prior(
 
 def _round(
     walks: list[Walk], weights: Floats, folds: list[slice], prior: SignalPrior, n_draws: int
-) -> list[_Seen]:
+) -> tuple[list[_Seen], Floats]:
     tables, chances = region_tables(prior, [walk.region for walk in walks])
 
     def advance(fold: slice) -> _Seen:
@@ -79,15 +85,16 @@ def _round(
         np.add.at(n_seen, (np.arange(len(n_seen))[:, None], *cells), each[:, None])
         return _Seen(
             Tally.of(Draws.join(draws), each.repeat(n_draws)),
+            n_seen,
             layouts.evidence(prior.layout, n_seen, chances[fold]),
             (n_signals > 0).mean(axis=1),
         )
 
-    return parallel_map(advance, folds)
+    return parallel_map(advance, folds), chances
 
 
 def _prior(rounds: list[list[_Seen]], rate: float) -> SignalPrior:
     seen, weight = [fold for one in rounds for fold in one], 1 / len(rounds)
-    evidence = weight * np.sum([fold.layouts for fold in seen], axis=0)
+    evidence = weight * np.sum([fold.evidence for fold in seen], axis=0)
     signals = Tally.total([fold.signals for fold in seen], weight)
     return SignalPrior(signals, rate, layouts.weights_from(*evidence))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmix_core.common import Floats, Ints, Singles
-from bmix_core.model.fine_mapping import SetAside
+from bmix_core.model.fine_mapping import SIGNIFICANT_Z, SetAside
 from bmix_core.model.ld.correlations import Ld, MatrixLd
 from bmix_core.model.signals.layouts import link_classes, share_linked
 from bmix_core.model.signals.polygenic import Background, Carriers
@@ -13,7 +13,6 @@ from bmix_core.model.signals.prior import MAX_SIGNALS
 from bmix_core.model.signals.repair import (
     against_whole_variance,
     check_against_ld,
-    from_similar,
     imputed,
     to_full_sample,
 )
@@ -25,6 +24,7 @@ from bmix_core.model.signals.stepwise import (
     evidence,
     stepwise,
 )
+from bmix_core.model.signals.unknown import Absent, Looks, completed
 
 NO_LD = "there is no LD"
 LEAD_ABSENT = "its strongest variants are not in the LD"
@@ -47,6 +47,7 @@ class Region:
     p_linked: Floats
     ld: Singles | None = None
     set_aside: tuple[SetAside, ...] = ()
+    absent: Absent | None = None
     log_null_bonus: float = 0.0
     one_signal: str | None = None
     """Why each trait is allowed only one signal, if so."""
@@ -63,23 +64,28 @@ def prepare(
     errors_only: Floats,
     ld: Ld | None,
     background: Background | None = None,
+    frequency: Floats | None = None,
+    pos: Ints | None = None,
 ) -> Region:
     """`z` and `n` are (variants, traits), NaN where missing, and `ld` is for the same variants.
 
     `errors_only` is the covariance of a z-score's noise, without the `background`.
     """
     noise = errors_only if background is None else errors_only + background.typical
+    z, unknown = z if ld is None else against_whole_variance(z, n), np.full(len(z), np.nan)
+    minor = unknown if frequency is None else np.fmin.reduce(0.5 - abs(frequency - 0.5), axis=1)
+    looks = Looks(*to_full_sample(z, n), minor, unknown if pos is None else pos)
     if ld is None:
-        return _without_ld(rows, z, noise, NO_LD)
-    z = against_whole_variance(z, n)
-    strength, present = evidence(z, noise.diagonal()), np.flatnonzero(ld.available)
+        return _without_ld(rows, looks, noise, NO_LD)
+    strength, has_ld = evidence(z, noise.diagonal()), ld.available
+    present = np.flatnonzero(has_ld)
     if len(present) < 2 or strength.max() > 1.25 * strength[present].max() + 3:
-        return _without_ld(rows, z, noise, LEAD_ABSENT)
+        return _without_ld(rows, looks, noise, LEAD_ABSENT)
     ld = ld if len(present) == len(rows) else ld.take(present)
     rough = stepwise(z[present], ld, noise)
     small_effects = np.zeros_like(noise) if background is None else background.per_variant
     kept = _plausible(z[present], rough, is_polygenic=bool(small_effects.any()))
-    full, shortfall = (values[present] for values in to_full_sample(z, n))
+    full, shortfall = looks.z[present], looks.shortfall[present]
 
     # An estimate of the panel's noise that a contradictory statistic cannot inflate.
     expected = noise.diagonal() + np.nan_to_num(full[kept] ** 2).max(axis=0) / ld.size
@@ -90,7 +96,7 @@ def prepare(
     )
     full, shortfall, is_bad = full[kept], shortfall[kept], is_bad[kept]
     if (is_bad.sum(axis=0) > 2 + _MOST_CONTRADICTED * (~np.isnan(full)).sum(axis=0)).any():
-        return _without_ld(rows, z, np.diag(expected), CONTRADICTED)
+        return _without_ld(rows, looks, noise, CONTRADICTED, np.sqrt(expected))
     full[is_bad] = np.nan
 
     carriers = None
@@ -100,8 +106,13 @@ def prepare(
     complete, errors = imputed(full, matrix, shortfall)
     singles = matrix.astype(np.float32)
     fit = stepwise(complete, MatrixLd(singles, ld.size), noise)
+    required = _significant(np.where(is_bad, 0, z[present[kept]]), noise)
+    absent = None
+    if len(present) < len(rows):
+        scaled, others = looks.standardised(fit.noise.diagonal()), np.flatnonzero(~has_ld)
+        absent = Absent.of(rows, scaled, others, present[kept], singles)
     if len(fit.leads) == MAX_LEADS:
-        return _without_ld(rows, z, np.diag(expected), TOO_COMPLEX)
+        return _without_ld(rows, looks, noise, TOO_COMPLEX, np.sqrt(expected))
     if carriers is None:
         noise = fit.noise
         weights, matrices = np.linalg.inv(noise).astype(float)[None], matrix[None]
@@ -112,11 +123,12 @@ def prepare(
     return Region(
         rows=rows[present[kept]],
         n_variants=len(rows),
-        statistics=_statistics(complete, noise, weights, matrices, matrix, errors),
+        statistics=_statistics(complete, noise, weights, matrices, matrix, errors, required),
         n_leads=len(fit.leads),
         p_linked=share_linked(rough.columns if len(rough.leads) else matrix),
         ld=singles,
         set_aside=set_aside,
+        absent=absent,
     )
 
 
@@ -128,22 +140,33 @@ def _plausible(z: Floats, fit: Stepwise, *, is_polygenic: bool) -> Ints:
     return candidates(scores, is_polygenic=is_polygenic)
 
 
-def _without_ld(rows: Ints, z: Floats, noise: Floats, reason: str) -> Region:
+def _significant(z: Floats, noise: Floats) -> int:
+    """A bit for each trait that has a genome-wide significant result."""
+    has_one = (np.abs(z) > SIGNIFICANT_Z * np.sqrt(noise.diagonal())).any(axis=0)
+    return int(has_one @ 2 ** np.arange(len(noise)))
+
+
+def _without_ld(
+    rows: Ints, looks: Looks, noise: Floats, reason: str, sd: Floats | None = None
+) -> Region:
     """With one signal per trait, LD drops out of each trait's likelihood.
 
     Between traits it would not, so they are taken as independent. That would count the evidence
     against "no signal" twice where their noise is correlated, which the bonus makes good.
     """
+    required = _significant(looks.z / np.sqrt(1 + looks.shortfall), noise)
+    noise = noise if sd is None else np.diag(sd**2)
     variances = noise.diagonal()
-    z = from_similar(z, variances)
+    looks = looks.standardised(variances)
+    z = completed(looks) * np.sqrt(variances)
     overall = evidence(z, variances)
     each = [evidence(z[:, [trait]], variances[[trait]]) for trait in range(len(noise))]
     kept, top = candidates([overall, *each]), z[overall.argmax()]
     bonus = max(0, top @ (top / variances - np.linalg.solve(noise, top)) / 2)
-    scaled = z / np.sqrt(variances)
+    scaled = looks.z
     guess = _apparent_ld(scaled[kept], scaled[kept])
     terms = np.diag(1 / variances)[None], np.eye(len(kept))[None]
-    statistics = _statistics(z[kept], np.diag(variances), *terms, guess, {})
+    statistics = _statistics(z[kept], np.diag(variances), *terms, guess, {}, required)
     return Region(
         rows=rows[kept],
         n_variants=len(rows),
@@ -157,8 +180,9 @@ def _without_ld(rows: Ints, z: Floats, noise: Floats, reason: str) -> Region:
 
 def _apparent_ld(first: Floats, second: Floats) -> Floats:
     """If one of two variants causes a trait's signal, the ratio of their z-scores is their r."""
-    larger = sum(np.maximum.outer(a**2, b**2) for a, b in zip(first.T, second.T, strict=True))
-    return first @ second.T / np.maximum(larger, 1e-9)
+    squares = zip(first.T**2, second.T**2, strict=True)
+    larger = sum(np.nan_to_num(np.maximum.outer(a, b)) for a, b in squares)
+    return np.nan_to_num(first) @ np.nan_to_num(second).T / np.maximum(larger, 1e-9)
 
 
 def _statistics(
@@ -168,6 +192,7 @@ def _statistics(
     matrices: Floats,
     linked: Floats,
     errors: dict[int, Floats],
+    required: int,
 ) -> Statistics:
     """The `weights` sum to the noise's precision. What imputing lacks becomes further terms."""
     precision = weights.sum(axis=0)
@@ -185,6 +210,7 @@ def _statistics(
         link_classes(linked),
         np.ascontiguousarray(noise),
         MAX_SIGNALS,
+        required,
         max(5.0, float(np.abs(z).max()) / 2),
         births / births.sum(),
     )

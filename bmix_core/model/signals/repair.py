@@ -1,7 +1,6 @@
 """Reconciling z-scores with each other's samples, and with LD from other people."""
 
 import numpy as np
-from scipy.special import logsumexp
 
 from bmix_core.common import Bools, Floats, Ints
 from bmix_core.model.ld.correlations import Ld
@@ -16,7 +15,6 @@ _FULL_SAMPLE = 0.97
 _SMALLEST_SAMPLE = 0.05
 _SUSPECTS = 40  # beside the leads
 _WITNESSES_EACH = 2
-_MOST_COMPARED = 500
 
 
 def check_against_ld(
@@ -103,7 +101,7 @@ def _impute(z: Floats, ld: Floats, shortfall: Floats) -> tuple[Floats, Floats]:
 def to_full_sample(z: Floats, n: Floats | None) -> tuple[Floats, Floats]:
     """The z-scores scaled up to the full sample, and the variance that this adds to each."""
     share = _sample_shares(n, z.shape)
-    shortfall = np.where(share < _FULL_SAMPLE, 1 / share - 1, 0)
+    shortfall = np.where(np.minimum(share, 1 / share) < _FULL_SAMPLE, np.abs(1 / share - 1), 0)
     return np.where(share >= _SMALLEST_SAMPLE, z / np.sqrt(share), np.nan), shortfall
 
 
@@ -113,12 +111,12 @@ def against_whole_variance(z: Floats, n: Floats | None) -> Floats:
 
 
 def _sample_shares(n: Floats | None, shape: tuple[int, ...]) -> Floats:
-    """Each result's share of its trait's full sample; 1 where unknown."""
+    """Each result's share of its trait's usual sample; 1 where unknown."""
     if n is None:
         return np.ones(shape)
     ordered = np.sort(np.nan_to_num(n), axis=0)
     usual = ordered[-1 - np.count_nonzero(ordered, axis=0) // 10, np.arange(shape[1])]
-    return np.where(n > 0, np.minimum(n / np.maximum(usual, 1), 1), 1).astype(float)
+    return np.where(n > 0, n / np.maximum(usual, 1), 1).astype(float)
 
 
 def imputed(z: Floats, ld: Floats, shortfall: Floats) -> tuple[Floats, dict[int, Floats]]:
@@ -127,27 +125,3 @@ def imputed(z: Floats, ld: Floats, shortfall: Floats) -> tuple[Floats, dict[int,
     for trait in np.flatnonzero((np.isnan(z) | (shortfall > 0)).any(axis=0)).tolist():
         z[:, trait], errors[trait] = _impute(z[:, trait], ld, shortfall[:, trait])
     return z, errors
-
-
-def from_similar(z: Floats, variances: Floats) -> Floats:
-    """Complete z-scores, without LD. Linked variants have similar results in every trait.
-
-    A gap gets the mean Bayes factor of the variants that resemble it in the other traits.
-    """
-    scaled, complete = np.nan_to_num(np.abs(z)) / np.sqrt(variances), np.nan_to_num(z)
-    for trait in np.flatnonzero(np.isnan(z).any(axis=0) & ~np.isnan(z).all(axis=0)):
-        others = np.delete(scaled, trait, axis=1)
-        order = np.argsort(-scaled.max(axis=1), kind="stable")
-        is_gap = np.isnan(z[order, trait])
-        gaps, known = order[is_gap][:_MOST_COMPARED], order[~is_gap][:_MOST_COMPARED]
-        is_compared = ~np.delete(np.isnan(z), trait, axis=1)
-        both = is_compared[gaps, None] & is_compared[known]
-        closeness = -(both * (others[gaps, None] - others[known]) ** 2).sum(axis=2) / 2
-        terms = (
-            closeness - logsumexp(closeness, axis=1, keepdims=True) + scaled[known, trait] ** 2 / 2
-        )
-        like = known[terms.argmax(axis=1)]
-        agree = np.vecdot(np.nan_to_num(z[gaps]), np.nan_to_num(z[like])) >= 0
-        size = np.sqrt(2 * variances[trait] * logsumexp(terms, axis=1).clip(0))
-        complete[gaps, trait] = np.where(agree, 1, -1) * np.copysign(size, z[like, trait])
-    return complete

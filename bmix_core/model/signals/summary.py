@@ -16,9 +16,17 @@ _LEAST_LEAD_PROBABILITY = 0.002
 
 
 def summarise(
-    draws: Draws, rows: Ints, ld: Ld | None, one_signal: str | None = None
+    draws: Draws,
+    rows: Ints,
+    ld: Ld | None,
+    one_signal: str | None = None,
+    places: Ints | None = None,
 ) -> FineMapping:
-    """One locus, if it probably holds an effect. The draws and `ld` are indexed like `rows`."""
+    """One locus, if it probably holds an effect. The draws and `ld` are indexed like `rows`.
+
+    With `places`, each entry is reported at that variant, which may be one without LD.
+    """
+    tagged, draws = draws, draws if places is None else replace(draws, variant=places)
     effects, affects = draws.effects, draws.effects != 0
     pip = np.bincount(draws.variant, minlength=len(rows)) / draws.n_draws
     used = np.flatnonzero(pip)
@@ -31,7 +39,7 @@ def summarise(
         return FineMapping((), inclusion=inclusion)
     sets = [
         replace(found, rows=rows[found.rows], locus=1)
-        for found in credible_sets(draws, len(rows), ld)
+        for found in credible_sets(tagged, ld, draws.variant)
     ]
     strongest = inclusion.rows[inclusion.mean_square.sum(axis=1).argmax()]
     shared = max(sets, key=lambda found: found.p_shared, default=None)
@@ -47,7 +55,7 @@ def summarise(
     return FineMapping(tuple(sets), (locus,), inclusion)
 
 
-def credible_sets(draws: Draws, n_variants: int, ld: Ld | None) -> list[CredibleSet]:
+def credible_sets(draws: Draws, ld: Ld | None, places: Ints) -> list[CredibleSet]:
     """Signals have no labels in the draws, so each is followed from a likely variant and trait.
 
     In every draw, the signal is the nearest variant in LD that affects that trait, and that no
@@ -56,19 +64,18 @@ def credible_sets(draws: Draws, n_variants: int, ld: Ld | None) -> list[Credible
     """
     order = np.argsort(draws.variant, kind="stable")
     draws = Draws(draws.n_draws, draws.draw[order], draws.variant[order], draws.effects[order])
-    unclaimed = draws.effects != 0
+    unclaimed, places = draws.effects != 0, places[order]
     sets = [
-        found
-        for least in (COVERAGE, 0)
-        for found in _follow(draws, n_variants, ld, unclaimed, least)
+        found for least in (COVERAGE, 0) for found in _follow(draws, places, ld, unclaimed, least)
     ]
     return sorted(sets, key=lambda found: found.rows.min())
 
 
 def _follow(
-    draws: Draws, n_variants: int, ld: Ld | None, unclaimed: Bools, least_coverage: float
+    draws: Draws, places: Ints, ld: Ld | None, unclaimed: Bools, least_coverage: float
 ) -> Iterator[CredibleSet]:
     """The draws are in the order of the variants. `unclaimed` is updated in place."""
+    n_variants = int(draws.variant.max(initial=0)) + 1 if ld is None else len(ld.available)
     starts = np.searchsorted(draws.variant, np.arange(n_variants + 1))
     untried = unclaimed.copy()
     # The small second term lets a shared variant be followed in its stronger trait.
@@ -96,7 +103,7 @@ def _follow(
         picked = open_entries[np.unique(draws.draw[open_entries], return_index=True)[1]]
         spent = np.zeros(draws.effects.shape[1], bool)
         if len(picked) >= max(least_coverage * draws.n_draws, 1):
-            yield (found := _describe(draws, picked, entries, near, ld))
+            yield (found := _describe(draws, picked, places[picked], entries, near, ld))
             # A trait that probably has a signal of its own keeps these draws for it.
             spent = found.p_traits >= 0.5 * len(picked) / draws.n_draws
             unclaimed[picked] &= ~spent
@@ -107,22 +114,24 @@ def _follow(
         promise[lead, trait] = 0
 
 
-def _describe(draws: Draws, picked: Ints, nearby: Ints, near: Ints, ld: Ld | None) -> CredibleSet:
-    counts = np.bincount(draws.variant[picked], minlength=near.max() + 1)
+def _describe(
+    draws: Draws, picked: Ints, places: Ints, nearby: Ints, near: Ints, ld: Ld | None
+) -> CredibleSet:
+    counts = np.bincount(places, minlength=near.max() + 1)
     ranked = np.argsort(-counts, kind="stable")
     reachable = draws.n_draws if len(picked) >= COVERAGE * draws.n_draws else len(picked)
     n_needed = np.searchsorted(counts[ranked].cumsum(), COVERAGE * reachable) + 1
     members, min_correlation = ranked[:n_needed], np.nan
-    if ld is not None:
-        twins = near[(np.abs(ld.correlations(members, near)) > _IDENTICAL).any(axis=0)]
-        members = ranked[np.isin(ranked, np.append(members, twins))]
-        min_correlation = min(1.0, float(np.abs(ld.correlations(members)).min()))
     signs = np.sign(draws.effects[picked]).astype(np.int8)
-    if ld is not None:  # as effects of the lead variant's allele
-        sites, site_of = np.unique(draws.variant[picked], return_inverse=True)
-        signs *= np.where(ld.correlations(members[:1], sites)[0] < 0, -1, 1).astype(np.int8)[
-            site_of, None
-        ]
+    if ld is not None:
+        known = members[members < len(ld.available)]
+        twins = near[(np.abs(ld.correlations(known, near)) > _IDENTICAL).any(axis=0)]
+        members = ranked[np.isin(ranked, np.append(members, twins))]
+        if len(twins):
+            min_correlation = min(1.0, float(np.abs(ld.correlations(twins)).min()))
+        # As effects of the lead variant's allele.
+        is_opposed = ld.correlations(np.append(known, near)[:1], np.arange(near.max() + 1))[0] < 0
+        signs[is_opposed[draws.variant[picked]]] *= -1
     is_shared = np.zeros(draws.n_draws, bool)
     is_shared[draws.draw[picked]] = np.count_nonzero(signs, axis=1) >= 2
     around = Draws(draws.n_draws, draws.draw[nearby], draws.variant[nearby], draws.effects[nearby])

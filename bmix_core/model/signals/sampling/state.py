@@ -13,6 +13,7 @@ from bmix_core.model.signals.prior import FLOOR, SIZES, Tables
 
 # Finite, so that a state outside the prior's support cancels from a ratio.
 IMPOSSIBLE = -1e9
+_LACKING = -1e3
 
 
 class Statistics(NamedTuple):
@@ -33,6 +34,8 @@ class Statistics(NamedTuple):
     noise: Floats
     per_trait: int
     """The most signals that may affect one trait."""
+    required: int
+    """A bit for each trait that must have a signal, since a significant association is real."""
     spread: float
     """The SD of the normal that stands in for the prior when effects are proposed."""
     births: Floats
@@ -137,8 +140,12 @@ def log_prior(data: Statistics, prior: Tables, chain: SignalState) -> float:
         return IMPOSSIBLE
     total = prior.number[active[0]]
     total += prior.layout[min(active[0], MOST_SIGNALS), layout_of(data.links, active, chain.traits)]
+    lacking = data.required
     for slot in range(1, active[0] + 1):
         total += signal_density(prior, chain.effects, active[slot])
+        lacking &= ~chain.traits[active[slot]]
+    while lacking:
+        total, lacking = total + _LACKING, lacking & (lacking - 1)
     return total
 
 
