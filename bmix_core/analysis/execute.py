@@ -133,6 +133,7 @@ def _fine_map(
             n=sample_sizes(observations, [] if own else survey.unpaired),
             frequency=observations.frequency,
             ld=survey.ld,
+            untyped=survey.untyped,
             is_own_ld=own is not None,
             distance=request.locus_distance,
             progress=progress,
@@ -145,9 +146,7 @@ def _as_run(plan: Plan, mapping: FineMapping) -> Plan:
     if not prior:
         signal_prior = Decision("none", "no association was strong enough to fine-map")
     elif prior["signals"]:
-        signal_prior = Decision(
-            "learned", f"{prior['regions']:,} regions were enough to learn from"
-        )
+        signal_prior = Decision("learned", f"{prior['loci']:,} loci were enough to learn from")
     else:
-        signal_prior = Decision("default", "there were too few regions to learn from")
+        signal_prior = Decision("default", "there were too few loci to learn from")
     return replace(plan, signal_prior=signal_prior)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ from bmix_core.io.genes import Genes
 from bmix_core.io.ld_matrix import LdMatrix
 from bmix_core.io.ld_panel import LdPanel
 from bmix_core.model.association.record import AssociationRecord
+from bmix_core.model.data.sites import Sites
+from bmix_core.model.fine_mapping import FineMapping
 from bmix_core.model.heritability import Heritability
 from bmix_core.model.questions.answers import Answers
 from bmix_core.model.result import Result, once
@@ -95,6 +98,8 @@ class Findings(Result):
         traits, rate = self.traits, f"a false discovery rate of {100 * self.request.fdr:g}%"
         if self.fine_mapping and self.loci is not None:
             n_loci, n_shared = len(self.loci.leads), int(self.shared.sum())
+            if self.molecular_traits and self.molecular_traits.gwas:
+                n_loci, n_shared = self._counted_once(self.fine_mapping)
             loci = _count(n_loci, "locus affects", "loci affect")
             if len(traits) == 1:
                 return f"{loci.capitalize()} {traits[0]}, at {rate}."
@@ -112,6 +117,14 @@ class Findings(Result):
         elif self.loci is not None:
             found += f" (in {_count(len(self.loci.leads), 'locus', 'loci')})"
         return f"{found} {'are' if n_calls > 1 else 'is'} associated with {what}, at {rate}."
+
+    def _counted_once(self, mapping: FineMapping) -> list[int]:
+        """The called loci and shared signals, of which every gene in reach has a copy."""
+        sites = Sites.of(self.identity)
+        assert sites is not None
+        called = compress(mapping.loci, mapping.q_locus <= self.request.fdr)
+        kinds = called, compress(mapping.credible_sets, self.shared)
+        return [sites.count_apart([one.rows for one in kind]) for kind in kinds]
 
     def summary(self) -> list[str]:
         """What follows the headline: the answer to each question, then what the words claim."""

@@ -231,7 +231,7 @@ def _signal_prior(regions: Decision) -> Decision:
         return Decision("none", "nothing was fine-mapped")
     if regions.value == "linked runs":
         return Decision("mixture", "they come from its draws")
-    return Decision("learned", "there were enough regions")
+    return Decision("learned", "there were enough loci")
 
 
 def _heritability(request: Request, measured: Measured) -> Decision:

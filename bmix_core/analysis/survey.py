@@ -10,11 +10,13 @@ from bmix_core.analysis.plan import Measured
 from bmix_core.analysis.polygenicity import Polygenicity, find_polygenicity
 from bmix_core.analysis.request import Request, file_named
 from bmix_core.common import Floats, Progress
+from bmix_core.io.ld_panel import LdPanel
 from bmix_core.io.variants.regions import in_regions
 from bmix_core.model.association.choice import Association, associate, least_squares
 from bmix_core.model.association.linear import scan
 from bmix_core.model.data.observations import Observations
 from bmix_core.model.data.sites import Sites
+from bmix_core.model.ld.clumping import megabases
 from bmix_core.model.ld.correlations import Ld
 from bmix_core.model.ld.linkage import Linkage, measure_linkage, signal_share, with_regions
 from bmix_core.model.ld.scores import LdScores
@@ -34,6 +36,8 @@ class Survey:
     training: TrainingSet | None
     """None unless a mixture is to be learned by the marginal method."""
     polygenicity: Polygenicity
+    untyped: float
+    """The share of a panel's common variants that the input lacks."""
     unpaired: list[int]
     """The traits that are not molecular, so that all their results are of one phenotype."""
 
@@ -43,6 +47,7 @@ def survey(request: Request, data: Dataset, progress: Progress) -> Survey:
     sites, method = Sites.of(data.variants), request.kind.method
     has_positions = sites is not None
     ld: Ld | None = None
+    untyped = 0.0
     observations = found.observations if found else data.observations
     assert observations is not None
     if found is not None:  # A marker without a position stands beside its closest proxy.
@@ -50,6 +55,7 @@ def survey(request: Request, data: Dataset, progress: Progress) -> Survey:
     if data.ld is not None and method != "joint":
         progress("Matching variants to the LD", 0.0)
         ld = data.ld.align(data.variants)
+        untyped = data.ld.untyped if isinstance(data.ld, LdPanel) else 0.0
     elif found is not None:
         ld = found.ld
 
@@ -84,15 +90,20 @@ def survey(request: Request, data: Dataset, progress: Progress) -> Survey:
     if training is not None:
         names = ", ".join(file.name for file in (data.background or data).files)
         finding = training.selection_finding
+        n_regions = training.n_regions
+        if data.repeated and sites and not data.background:  # A GWAS counts once, not per gene.
+            n_regions = min(n_regions, len(np.unique(megabases(sites.chrom, sites.pos))))
         measured = replace(
             measured,
-            n_regions=training.n_regions,
+            n_regions=n_regions,
             n_independent=training.n_independent,
             selection=finding and f"{names}: " * bool(names) + finding,
         )
     whole = data.repeated if data.has_molecular_traits else data.traits
     unpaired = [index for index, trait in enumerate(data.traits) if trait in whole]
-    return Survey(measured, observations, sites, ld, found, training, polygenicity, unpaired)
+    return Survey(
+        measured, observations, sites, ld, found, training, polygenicity, untyped, unpaired
+    )
 
 
 def _associate(request: Request, data: Dataset, progress: Progress) -> Association:

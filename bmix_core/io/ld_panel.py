@@ -11,13 +11,15 @@ from bmix_core.io.tables.cells import categories
 from bmix_core.io.variants import alleles
 from bmix_core.io.variants.identity import PLINK_NUMBERS, SCHEMA, tidy_alleles, tidy_chromosomes
 from bmix_core.io.variants.matching import locate
-from bmix_core.model.data.genotypes import MISSING
+from bmix_core.model.data.genotypes import MISSING, Counts, mean_counts
 from bmix_core.model.ld.correlations import GenotypeLd, to_units
 
 _MAX_INDIVIDUALS = 10_000  # r is precise long before this
 _CHROMOSOMES = (*map(str, range(1, 100)), "X", "Y", "XY", "MT")
 # Of the smaller of the study and the panel, where both have variants.
 _LEAST_OVERLAP = 0.2
+_SAMPLED, _NEIGHBOURS = 2000, 20
+_COMMON = 0.9  # A mean count this near to 1 is a frequency of 5%.
 
 
 class LdPanel:
@@ -38,6 +40,8 @@ class LdPanel:
             self._parts.append(genotypes.keep_individuals(kept))
         self._starts = np.cumsum([0, *(part.n_variants for part in self._parts)])
         self._aligned: tuple[pl.DataFrame, GenotypeLd] | None = None
+        self.untyped = 0.0
+        """The share of its common variants, around those last aligned, that were not among them."""
 
     def __getstate__(self) -> dict[str, object]:
         """So that an analysis can be pickled: the alignment holds a function."""
@@ -57,13 +61,16 @@ class LdPanel:
             InputError: If too few are found, as with a panel of another genome build.
         """
         if self._aligned is None or self._aligned[0] is not variants:
-            ld = self.lookup(variants)
+            ld, places = self._matched(variants)
             self._check_overlap(variants, ld)
-            self._aligned = variants, ld
+            self._aligned, self.untyped = (variants, ld), self._untyped_share(places[places >= 0])
         return self._aligned[1]
 
     def lookup(self, variants: pl.DataFrame) -> GenotypeLd:
         """As `align`, for a few chosen variants of which any number may be absent."""
+        return self._matched(variants)[0]
+
+    def _matched(self, variants: pl.DataFrame) -> tuple[GenotypeLd, Ints]:
         # Multi-allelic sites carry their alleles after the rsID.
         rows = _comparable(variants).with_columns(
             pl.col("variant").str.replace(r"^(rs\d+):.*", "$1")
@@ -88,9 +95,24 @@ class LdPanel:
         def units(wanted: Ints) -> Singles:
             return self._units(place[wanted], sign[wanted])
 
-        return GenotypeLd(sign != 0, min(part.n_individuals for part in self._parts), units)
+        return GenotypeLd(sign != 0, min(part.n_individuals for part in self._parts), units), place
+
+    def _untyped_share(self, places: Ints) -> float:
+        rng, is_typed = np.random.default_rng(0), np.zeros(self._starts[-1], bool)
+        is_typed[places] = True
+        near = rng.choice(places, _SAMPLED) + rng.integers(1, _NEIGHBOURS, _SAMPLED)
+        near = np.unique(near[near <= places.max()])
+        if is_typed[near].all():
+            return 0.0
+        is_common = np.abs(mean_counts(self._counts(near, np.ones(len(near)))) - 1) <= _COMMON
+        return float((is_common & ~is_typed[near]).sum() / max(is_common.sum(), 1))
 
     def _units(self, places: np.ndarray, signs: np.ndarray) -> Singles:
+        units = to_units(self._counts(places, signs))
+        units[signs < 0] *= -1
+        return units
+
+    def _counts(self, places: np.ndarray, signs: np.ndarray) -> Counts:
         width = max(part.n_individuals for part in self._parts)
         counts = np.zeros((len(places), width), np.int8)
         part_of = np.searchsorted(self._starts, places, "right") - 1
@@ -99,9 +121,7 @@ class LdPanel:
             rows = places[here].astype(int) - self._starts[index]
             counts[here, : part.n_individuals] = part.read_rows(rows)
             counts[here, part.n_individuals :] = MISSING
-        units = to_units(counts)
-        units[signs < 0] *= -1
-        return units
+        return counts
 
     def _check_overlap(self, variants: pl.DataFrame, ld: GenotypeLd) -> None:
         n_found = int(ld.available.sum())

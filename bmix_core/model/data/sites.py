@@ -1,5 +1,6 @@
 """Where the variants lie, as whole numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +41,15 @@ class Sites:
             pairs = variants.select(pl.struct("molecular_trait", "chrom").hash()).to_series()
             own = np.unique(pairs.to_numpy(), return_inverse=True)[1]
         return cls(codes, variants["pos"].cast(pl.Int64).fill_null(0).to_numpy(), own)
+
+    def count_apart(self, groups: Sequence[Ints]) -> int:
+        """The most of these groups of rows that do not overlap: genes can repeat one locus."""
+        places = (to_places(self.chrom[rows], self.pos[rows]) for rows in groups)
+        count, reached = 0, -1
+        for end, start in sorted((int(own.max()), int(own.min())) for own in places):
+            if start > reached:
+                count, reached = count + 1, end
+        return count
 
 
 def to_places(chrom: Ints, pos: Ints) -> Ints:

@@ -33,6 +33,7 @@ def fit_signals(
     n: np.ndarray | None = None,
     frequency: np.ndarray | None = None,
     ld: Ld | None = None,
+    untyped: float = 0.0,
     is_own_ld: bool = False,
     distance: int = DEFAULT_DISTANCE,
     progress: Progress = no_progress,
@@ -47,6 +48,7 @@ def fit_signals(
         noise_of: Their mean covariance for given rows, if it varies by variant.
         background: What many small effects add to that covariance for a typical variant.
         ld: Without it, each trait is allowed one signal in a region.
+        untyped: The share of common variants that no study has, as far as a panel shows.
         is_own_ld: The LD is of the study's own individuals, so it is right at any distance.
         distance: Associations this close are one locus, whatever their LD.
         mapper: What samples the regions. The answer does not depend on it.
@@ -68,13 +70,17 @@ def fit_signals(
     if is_own_ld and sites is not None and ld is not None:
         z = without_distant_signals(z, strength, sites.chrom, regions, ld, noise)
     spread = _spread_over_variants(background, sites, ld)
-    study = ZScores(z, n, noise, ld, noise_of, spread, frequency, sites and sites.pos)
+    study = ZScores(z, n, noise, ld, noise_of, spread, frequency, sites and sites.pos, untyped)
     peaks, size = study.peaks(regions), None
     if ld is not None and (size := effective_size(study, ld, regions, peaks)):
         study = replace(study, ld=with_size(ld, size))
-    parts, prior = fit_regions(study, regions, peaks, progress=progress, mapper=mapper)
+    n_loci = len(regions) if sites is None else sites.count_apart(regions)
+    parts, prior = fit_regions(
+        study, regions, peaks, n_loci=n_loci, progress=progress, mapper=mapper
+    )
     record = prior.to_dict() | {
         "regions": len(regions),
+        "loci": n_loci,
         "polygenic": bool(spread and spread.per_variant.any()),
     }
     found = replace(FineMapping.join(parts), prior=record, ld_size=size)

@@ -15,6 +15,7 @@ from bmix_core.model.signals.prior import SignalPrior
 from bmix_core.model.signals.region import Region, prepare
 from bmix_core.model.signals.sampling.sampler import sample
 from bmix_core.model.signals.summary import summarise
+from bmix_core.model.signals.untyped import parted
 from bmix_core.parallel import blocks, parallel_map
 
 # These bound the memory: the regions that the prior is learned from, and those held at a time.
@@ -39,6 +40,7 @@ class ZScores:
     background: Background | None = None
     frequency: np.ndarray | None = None
     pos: Ints | None = None
+    untyped: float = 0.0
 
     def peaks(self, regions: Sequence[Ints]) -> Floats:
         """The largest |z| of each region and trait; 0 if it has none."""
@@ -61,6 +63,7 @@ class ZScores:
             self.background,
             frequency,
             pos,
+            self.untyped,
         )
 
 
@@ -69,12 +72,22 @@ def fit_regions(
     regions: Sequence[Ints],
     peaks: Floats,
     *,
+    n_loci: float | None = None,
     progress: Progress = no_progress,
     mapper: Mapper = parallel_map,
 ) -> tuple[list[FineMapping], SignalPrior]:
-    """Learn the prior, then fine-map each region. `peaks` is from `ZScores.peaks`."""
+    """Learn the prior, then fine-map each region. `peaks` is from `ZScores.peaks`.
+
+    `n_loci` is how many places of the genome they stand for, if several genes can have one.
+    """
     ready, weights = _to_learn_from(study, regions, peaks, progress)
-    prior, others = learn_prior(list(ready.values()), weights, len(study.z), progress)
+    prior, others = learn_prior(
+        list(ready.values()),
+        weights,
+        len(study.z),
+        (n_loci or len(regions)) / len(regions),
+        progress,
+    )
     own = dict(zip(ready, others, strict=True))
     tolerance = float(np.clip(_TOLERANCE_OF_ONE * np.sqrt(len(regions)), *_TOLERANCES))
 
@@ -120,8 +133,9 @@ def _map_region(task: tuple[Region, SignalPrior, float]) -> FineMapping:
     draws, error = sample(*task)
     ld = None if region.ld is None else MatrixLd(region.ld, np.inf)
     rows, places = region.rows, None
+    rng = np.random.default_rng(int(rows[0]))
+    draws = parted(draws, region.same_tag, rng)
     if region.absent:
-        rng = np.random.default_rng(int(rows[0]))
         rows, places = np.append(rows, region.absent.rows), region.absent.places(draws, rng)
     found = summarise(draws, rows, ld, region.one_signal, places)
     return replace(found, set_aside=region.set_aside, error=error)

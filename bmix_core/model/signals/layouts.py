@@ -9,32 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bmix_core.common import Bools, Floats
+from bmix_core.model.signals.defaults import DEFAULTS
 
 NO_RIVALS, UNLINKED, LOOSE, TIGHT = range(4)
 WITH_SHARED = 4
 N_LAYOUTS = 8
-LINK_R2 = (0.3, 0.8)
-"""From these on, two variants are loosely and tightly linked."""
 MOST_SIGNALS = 4
 """Regions with more signals than this are weighted like those with this many."""
 MOST_COUNTED = 10
 """The chances of layouts are worked out for up to this many."""
 WEIGHTED_AS = np.minimum(np.arange(MOST_COUNTED + 1), MOST_SIGNALS)
 
-DEFAULT_WEIGHTS = np.tile([1.0, 1.0, 1.0, 1.0], (MOST_SIGNALS + 1, 2))
+SHAPE = (MOST_SIGNALS + 1, N_LAYOUTS)
 _MOST_PAIRS = MOST_COUNTED * (MOST_COUNTED - 1) // 2
 _SIMULATED = 1000
 _STEPS = 8
-_DEFAULT_WORTH = 0.5  # regions
 
 
 def link_classes(r: np.ndarray) -> NDArray[np.uint8]:
-    return UNLINKED + (r**2 >= LINK_R2[0]).astype(np.uint8) + (r**2 >= LINK_R2[1])
+    loose, tight = DEFAULTS.link_r2
+    return UNLINKED + (r**2 >= loose).astype(np.uint8) + (r**2 >= tight)
 
 
 def share_linked(r: np.ndarray) -> Floats:
-    """The share of these correlations that pass each of `LINK_R2`."""
-    return np.array([(r**2 >= least).mean() for least in LINK_R2])
+    """The share of these correlations that are at least loose, and tight."""
+    return np.array([(r**2 >= least).mean() for least in DEFAULTS.link_r2])
 
 
 def rival_counts(breadth: Floats, affinity: Floats) -> Floats:
@@ -78,7 +77,7 @@ def evidence(weights: Floats, n_seen: Floats, chance: Floats) -> Floats:
 
 def weights_from(n_seen: Floats, exposure: Floats) -> Floats:
     """One EM step, from the `evidence`."""
-    return (n_seen + _DEFAULT_WORTH) / (exposure + _DEFAULT_WORTH / DEFAULT_WEIGHTS)
+    return (n_seen + DEFAULTS.layout_count) / (exposure + DEFAULTS.layout_count)
 
 
 def weights_ahead(weights: Floats, n_seen: Floats, chance: Floats) -> Floats:

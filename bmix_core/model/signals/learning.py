@@ -14,7 +14,7 @@ from bmix_core.model.signals.region import Region
 from bmix_core.model.signals.sampling.sampler import Walk, region_tables
 from bmix_core.parallel import blocks, parallel_map
 
-FEWEST_REGIONS = 5
+FEWEST_LOCI = 5
 _ROUNDS = 24
 _AVERAGED = 8
 _DRAWS_PER_ROUND = 2500
@@ -32,12 +32,17 @@ class _Seen(NamedTuple):
 
 
 def learn_prior(
-    regions: Sequence[Region], weights: Floats, n_variants: float, progress: Progress
+    regions: Sequence[Region],
+    weights: Floats,
+    n_variants: float,
+    independence: float,
+    progress: Progress,
 ) -> tuple[SignalPrior, list[SignalPrior]]:
     """The prior, and for each of these regions the prior that the others give.
 
     A region judged by a prior that it helped to shape would vouch for itself. Each stands for
-    `weights` of the regions in a genome of `n_variants`. Too few of them give the default.
+    `weights` of the regions in a genome of `n_variants`. Regions that repeat one locus
+    count for their `independence`, and too few loci give the default.
     """
     sizes = np.array([region.n_variants for region in regions])
 
@@ -47,7 +52,7 @@ def learn_prior(
 
     n_traits = len(regions[0].statistics.noise)
     prior = SignalPrior.default(n_traits, rate(np.full(len(regions), 0.5)))
-    if len(regions) < FEWEST_REGIONS:
+    if independence * len(regions) < FEWEST_LOCI:
         return prior, [prior] * len(regions)
     walks = [Walk.start(region) for region in regions]
     folds = blocks(len(walks), -(-len(walks) // _FOLDS))
@@ -55,7 +60,9 @@ def learn_prior(
     rounds: list[list[_Seen]] = []
     for number in range(_ROUNDS):
         progress("Learning what signals are like", number / _ROUNDS)
-        latest, chances = _round(walks, weights / weights.min(), folds, prior, n_draws)
+        latest, chances = _round(
+            walks, independence * weights / weights.min(), folds, prior, n_draws
+        )
         if number == 0:  # the chains start empty
             continue
         rounds = [*rounds, latest] if number > _ROUNDS - _AVERAGED else [latest]

@@ -1,7 +1,6 @@
 """What signals are like, and how that is learned from many regions.
 
 A signal is one causal variant. Its largest effect, in standard errors, is on its lead trait.
-Effects have a floor: were tiny ones allowed, the data could not say how often there is none.
 """
 
 from collections.abc import Sequence
@@ -14,14 +13,12 @@ from scipy.optimize import isotonic_regression
 
 from bmix_core.common import Bools, Floats, Ints
 from bmix_core.model.signals import layouts
+from bmix_core.model.signals.defaults import DEFAULTS
 from bmix_core.model.signals.draws import Draws
 
 MAX_SIGNALS = 30
-FLOOR = 2.0
-SIZES = np.array([3, 3.5, 4, 4.5, 5.2, 6, 7, 8.5, 10, 12.5, 16, 22, 32, 50, 100, 300, 1e3, 1e5])
-RATIO_BINS = 6
-DEFAULT_SHARED = 0.2
-_LARGEST_ODDS = 3.0
+FLOOR, SIZES, RATIO_BINS = DEFAULTS.floor, np.array(DEFAULTS.sizes), DEFAULTS.ratio_bins
+_EVEN = DEFAULTS.even_count
 
 
 class Tables(NamedTuple):
@@ -86,7 +83,7 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class SignalPrior:
-    """The default prior, worth a few signals, updated by what `seen` counts."""
+    """The `DEFAULTS`, updated by what `seen` counts."""
 
     seen: Tally
     rate: float
@@ -98,17 +95,19 @@ class SignalPrior:
     def default(n_traits: int, rate: float) -> SignalPrior:
         none = np.zeros(0, np.int64)
         nothing = Draws(0, none, none, np.zeros((0, n_traits), np.float32))
-        return SignalPrior(Tally.of(nothing, np.zeros(0)), rate, layouts.DEFAULT_WEIGHTS)
+        return SignalPrior(Tally.of(nothing, np.zeros(0)), rate, np.ones(layouts.SHAPE))
 
     @cached_property
     def breadth(self) -> Floats:
         """The probability of each lead trait and number of other traits."""
         counts = self.seen.breadth
         wide = 1 / np.arange(1, len(counts))
-        default = np.append(1 - DEFAULT_SHARED, DEFAULT_SHARED * wide / wide.sum())
-        pooled = _shares(counts.sum(axis=0) + 5 * _shares(default))
+        default = np.append(1 - DEFAULTS.shared, DEFAULTS.shared * wide / wide.sum())
+        pooled = _shares(counts.sum(axis=0) + DEFAULTS.shared_count * _shares(default))
         # A rare breadth has too few signals to say which traits lead it.
-        return pooled * _shares(counts.T + 20 * _shares(counts.sum(axis=1) + 2)).T
+        return (
+            pooled * _shares(counts.T + DEFAULTS.lead_count * _shares(counts.sum(axis=1) + _EVEN)).T
+        )
 
     @property
     def p_shared(self) -> float:
@@ -122,14 +121,14 @@ class SignalPrior:
         Its density never rises. Regions are found by their strength, so weak signals seem rarer
         than they are, and a weak neighbour would then pass for a shared effect.
         """
-        default = -np.diff(1 / (SIZES + 3) ** 1.5)
-        pooled = _shares(self.seen.size.sum(axis=0) + 10 * _shares(default))
-        return _never_rising(_shares(self.seen.size + 40 * pooled))
+        default = -np.diff(1 / (SIZES + SIZES[0]) ** DEFAULTS.size_tail)
+        pooled = _shares(self.seen.size.sum(axis=0) + DEFAULTS.size_count * _shares(default))
+        return _never_rising(_shares(self.seen.size + DEFAULTS.trait_size_count * pooled))
 
     @cached_property
     def signs(self) -> Floats:
         """For each pair of traits, the probabilities that shared effects agree and are opposed."""
-        return _shares(self.seen.other + self.seen.other.swapaxes(0, 1) + 2)
+        return _shares(self.seen.other + self.seen.other.swapaxes(0, 1) + _EVEN)
 
     def layout_chances(self, p_linked: Floats, one_per_trait: Bools) -> Floats:
         """`p_linked` is from `layouts.share_linked`, one row for each region."""
@@ -138,8 +137,9 @@ class SignalPrior:
     def tables(self, n_variants: Ints, chances: Floats) -> list[Tables]:
         """For regions of these sizes and `layout_chances`."""
         k, sizes = np.arange(1, MAX_SIGNALS + 1), n_variants[:, None]
-        odds = np.minimum(self.rate * sizes, _LARGEST_ODDS)
-        number = np.log(odds * _shares(self.seen.count[1:] + 4 * 0.5**k))
+        odds = np.minimum(self.rate * sizes, DEFAULTS.largest_odds)
+        default = DEFAULTS.number_count * _shares(DEFAULTS.further**k)
+        number = np.log(odds * _shares(self.seen.count[1:] + default))
         number += np.cumsum(np.log(k / sizes), axis=1)
         totals = np.vecdot(chances, self.layout[layouts.WEIGHTED_AS])
         number -= np.log(totals)[:, np.minimum(k, layouts.MOST_COUNTED)]
@@ -151,7 +151,7 @@ class SignalPrior:
         """Given their number, a lead's other traits are chosen by the product of these."""
         together = self.seen.other.sum(axis=2)
         n_shared = self.seen.breadth[:, 1:].sum(axis=1, keepdims=True)
-        return (together + 2) / (np.maximum(n_shared - together, 0) + 2)
+        return (together + _EVEN) / (np.maximum(n_shared - together, 0) + _EVEN)
 
     @cached_property
     def _rivals(self) -> Floats:
@@ -166,7 +166,7 @@ class SignalPrior:
             np.log(self.breadth / totals.reshape(len(affinity), -1)),
             np.log(self.sizes / np.diff(SIZES) / 2),
             np.log(affinity[:, :, None] * self.signs),
-            np.log(RATIO_BINS * _shares(self.seen.ratio + 4)),
+            np.log(RATIO_BINS * _shares(self.seen.ratio + DEFAULTS.ratio_count / RATIO_BINS)),
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from bmix_core.model.signals.stepwise import (
     stepwise,
 )
 from bmix_core.model.signals.unknown import Absent, Looks, completed
+from bmix_core.model.signals.untyped import same_tag_odds
 
 NO_LD = "there is no LD"
 LEAD_ABSENT = "its strongest variants are not in the LD"
@@ -34,6 +35,9 @@ REVERSED = "its sign contradicts the LD, as if its alleles were swapped"
 OUTLYING = "its size contradicts the LD"
 
 _MOST_CONTRADICTED = 0.1
+_MATERIAL = 1.5  # times the noise
+
+type _Sharper = tuple[Floats, Floats, Floats]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,6 +51,7 @@ class Region:
     p_linked: Floats
     ld: Singles | None = None
     set_aside: tuple[SetAside, ...] = ()
+    same_tag: Floats
     absent: Absent | None = None
     log_null_bonus: float = 0.0
     one_signal: str | None = None
@@ -66,6 +71,7 @@ def prepare(
     background: Background | None = None,
     frequency: Floats | None = None,
     pos: Ints | None = None,
+    untyped: float = 0.0,
 ) -> Region:
     """`z` and `n` are (variants, traits), NaN where missing, and `ld` is for the same variants.
 
@@ -113,6 +119,7 @@ def prepare(
         absent = Absent.of(rows, scaled, others, present[kept], singles)
     if len(fit.leads) == MAX_LEADS:
         return _without_ld(rows, looks, noise, TOO_COMPLEX, np.sqrt(expected))
+    sharper = _at_the_lead(np.where(shortfall == 0, full, np.nan), fit, noise)
     if carriers is None:
         noise = fit.noise
         weights, matrices = np.linalg.inv(noise).astype(float)[None], matrix[None]
@@ -123,12 +130,15 @@ def prepare(
     return Region(
         rows=rows[present[kept]],
         n_variants=len(rows),
-        statistics=_statistics(complete, noise, weights, matrices, matrix, errors, required),
+        statistics=_statistics(
+            complete, noise, weights, matrices, matrix, errors, required, sharper
+        ),
         n_leads=len(fit.leads),
         p_linked=share_linked(rough.columns if len(rough.leads) else matrix),
         ld=singles,
         set_aside=set_aside,
         absent=absent,
+        same_tag=same_tag_odds(singles, np.nan_to_num(z**2).max(axis=1), has_ld, untyped),
     )
 
 
@@ -138,6 +148,16 @@ def _plausible(z: Floats, fit: Stepwise, *, is_polygenic: bool) -> Ints:
     views = [z, *(fit.residuals + part for part in alone), fit.residuals]
     scores = [evidence(view, fit.noise.diagonal()) for view in views]
     return candidates(scores, is_polygenic=is_polygenic)
+
+
+def _at_the_lead(z: Floats, fit: Stepwise, noise: Floats) -> _Sharper | None:
+    """A panel's errors blur a signal's neighbours, but not its lead, whose r with itself is 1."""
+    if not len(fit.leads) or (fit.noise.diagonal() <= _MATERIAL * noise.diagonal()).all():
+        return None
+    own, weights = z[fit.leads[0]], np.zeros_like(noise)
+    known = np.ix_(*[~np.isnan(own)] * 2)
+    weights[known] = np.linalg.inv(noise[known]) - np.linalg.inv(fit.noise[known])
+    return weights, np.nan_to_num(own), fit.columns[0]
 
 
 def _significant(z: Floats, noise: Floats) -> int:
@@ -164,6 +184,7 @@ def _without_ld(
     kept, top = candidates([overall, *each]), z[overall.argmax()]
     bonus = max(0, top @ (top / variances - np.linalg.solve(noise, top)) / 2)
     scaled = looks.z
+    is_whole = np.isfinite(scaled[:, np.isfinite(scaled).any(axis=0)]).all(axis=1)
     guess = _apparent_ld(scaled[kept], scaled[kept])
     terms = np.diag(1 / variances)[None], np.eye(len(kept))[None]
     statistics = _statistics(z[kept], np.diag(variances), *terms, guess, {}, required)
@@ -173,6 +194,9 @@ def _without_ld(
         statistics=statistics._replace(per_trait=1),
         n_leads=1 + int((np.array(each).max(axis=1) > 5).sum()) // 2,
         p_linked=share_linked(_apparent_ld(scaled[np.abs(z).argmax(axis=0)], scaled)),
+        same_tag=same_tag_odds(
+            guess[:, is_whole[kept]], np.nan_to_num(scaled**2).max(axis=1), is_whole
+        ),
         log_null_bonus=bonus,
         one_signal=reason,
     )
@@ -193,6 +217,7 @@ def _statistics(
     linked: Floats,
     errors: dict[int, Floats],
     required: int,
+    sharper: _Sharper | None = None,
 ) -> Statistics:
     """The `weights` sum to the noise's precision. What imputing lacks becomes further terms."""
     precision = weights.sum(axis=0)
@@ -200,10 +225,15 @@ def _statistics(
     scale = np.sqrt(precision.diagonal())
     spare = np.linalg.eigvalsh(precision / np.outer(scale, scale))[0] * scale**2
     lost = [np.diag(-spare * (np.arange(len(noise)) == trait)) for trait in errors]
-    terms = np.array([*matrices, *errors.values()], np.float32)
+    cross, further = precision @ z.T, list(errors.values())
+    if sharper:
+        extra, own, column = sharper
+        cross += np.outer(extra @ own, column)
+        lost, further = [*lost, extra], [*further, np.outer(column, column)]
+    terms = np.array([*matrices, *further], np.float32)
     births = 1 + np.minimum(evidence(z, noise.diagonal()), 6) ** 2
     return Statistics(
-        np.ascontiguousarray(precision @ z.T),
+        np.ascontiguousarray(cross),
         np.array([*weights, *lost]),
         terms,
         np.ascontiguousarray(terms.diagonal(axis1=1, axis2=2), float),

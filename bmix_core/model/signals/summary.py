@@ -11,6 +11,7 @@ from bmix_core.model.ld.correlations import Ld
 from bmix_core.model.signals.draws import Draws
 
 MIN_CORRELATION = 0.5
+_MOSTLY = 0.5
 _IDENTICAL = 0.9999
 _LEAST_LEAD_PROBABILITY = 0.002
 
@@ -28,7 +29,7 @@ def summarise(
     """
     tagged, draws = draws, draws if places is None else replace(draws, variant=places)
     effects, affects = draws.effects, draws.effects != 0
-    pip = np.bincount(draws.variant, minlength=len(rows)) / draws.n_draws
+    pip = np.minimum(np.bincount(draws.variant, minlength=len(rows)) / draws.n_draws, 1)
     used = np.flatnonzero(pip)
     values = affects, affects & ~draws.is_shared[:, None], effects > 0, effects, effects**2
     means = (draws.per_variant(value, len(rows))[used] for value in values)
@@ -77,7 +78,7 @@ def _follow(
     """The draws are in the order of the variants. `unclaimed` is updated in place."""
     n_variants = int(draws.variant.max(initial=0)) + 1 if ld is None else len(ld.available)
     starts = np.searchsorted(draws.variant, np.arange(n_variants + 1))
-    untried = unclaimed.copy()
+    untried, is_shared = unclaimed.copy(), draws.is_shared
     # The small second term lets a shared variant be followed in its stronger trait.
     weight = 1 + 1e-6 * np.abs(draws.effects, dtype=float)
     promise = draws.per_variant(untried * weight, n_variants)
@@ -100,6 +101,9 @@ def _follow(
             lengths.sum()
         )
         open_entries = entries[unclaimed[entries, trait]]
+        if is_shared[open_entries].sum() > _MOSTLY * draws.n_draws:
+            # A shared signal keeps its evidence where a neighbour of one trait lies nearer.
+            open_entries = open_entries[np.argsort(~is_shared[open_entries], kind="stable")]
         picked = open_entries[np.unique(draws.draw[open_entries], return_index=True)[1]]
         spent = np.zeros(draws.effects.shape[1], bool)
         if len(picked) >= max(least_coverage * draws.n_draws, 1):

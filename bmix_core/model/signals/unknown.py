@@ -87,7 +87,11 @@ class Absent(NamedTuple):
         strength = np.nan_to_num(np.abs(looks.z[absent])).max(axis=1)
         absent = np.sort(absent[np.argsort(-strength, kind="stable")[:_MOST_COMPARED]])
         like = np.exp(likeness(looks.take(absent), looks.take(kept))).astype(np.float32)
-        return Absent(rows[absent], looks.z[np.append(kept, absent)], like @ (abs(ld) >= _LINKED))
+        z = np.vstack([np.nan_to_num(looks.z[kept]), looks.z[absent]])
+        z[len(kept) :] = np.where(
+            np.isnan(z[len(kept) :]), like @ abs(z[: len(kept)]), z[len(kept) :]
+        )
+        return Absent(rows[absent], z, like @ (abs(ld) >= _LINKED))
 
     def places(self, draws: Draws, rng: np.random.Generator) -> Ints:
         """Each entry's variant, or an absent one that could have given the same signal."""
