@@ -36,7 +36,7 @@ class SignalDefaults(NamedTuple):
 
     link_r2: tuple[float, float] = (0.3, 0.8)
     """From these on, two variants are loosely and tightly linked."""
-    layout_count: float = 0.5
+    link_count: float = 0.5
     """Each layout is as likely as chance makes it, until regions show otherwise."""
     same_tag: float = 0.3
     """Times u²/(1 - u), the odds that a lone tag is of two causes, if a share u is unusable."""

@@ -23,6 +23,7 @@ WEIGHTED_AS = np.minimum(np.arange(MOST_COUNTED + 1), MOST_SIGNALS)
 SHAPE = (MOST_SIGNALS + 1, N_LAYOUTS)
 _MOST_PAIRS = MOST_COUNTED * (MOST_COUNTED - 1) // 2
 _SIMULATED = 1000
+COUNT=3
 _STEPS = 8
 
 
@@ -76,8 +77,18 @@ def evidence(weights: Floats, n_seen: Floats, chance: Floats) -> Floats:
 
 
 def weights_from(n_seen: Floats, exposure: Floats) -> Floats:
-    """One EM step, from the `evidence`."""
-    return (n_seen + DEFAULTS.layout_count) / (exposure + DEFAULTS.layout_count)
+    """One EM step, from the `evidence`.
+
+    Few regions have each layout, so its weight leans on the product of two: one for its linkage,
+    and one for its number of signals and whether any is shared.
+    """
+    seen, expected = (one.reshape(-1, WITH_SHARED) for one in (n_seen, exposure))
+    by_link, few = np.ones(WITH_SHARED), DEFAULTS.link_count
+    for _ in range(_STEPS):
+        by_kind = (seen.sum(axis=1) + 1) / (expected @ by_link + 1)
+        by_link = (seen.sum(axis=0) + few) / (by_kind @ expected + few)
+    usual = np.outer(by_kind, by_link).reshape(SHAPE)
+    return (n_seen + COUNT) / (exposure + COUNT / usual)
 
 
 def weights_ahead(weights: Floats, n_seen: Floats, chance: Floats) -> Floats:

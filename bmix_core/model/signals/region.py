@@ -22,6 +22,7 @@ from bmix_core.model.signals.stepwise import (
     Stepwise,
     candidates,
     evidence,
+    plausible,
     stepwise,
 )
 from bmix_core.model.signals.unknown import Absent, Looks, completed
@@ -90,7 +91,7 @@ def prepare(
     ld = ld if len(present) == len(rows) else ld.take(present)
     rough = stepwise(z[present], ld, noise)
     small_effects = np.zeros_like(noise) if background is None else background.per_variant
-    kept = _plausible(z[present], rough, is_polygenic=bool(small_effects.any()))
+    kept = plausible(z[present], rough)
     full, shortfall = looks.z[present], looks.shortfall[present]
 
     # An estimate of the panel's noise that a contradictory statistic cannot inflate.
@@ -140,14 +141,6 @@ def prepare(
         absent=absent,
         same_tag=same_tag_odds(singles, np.nan_to_num(z**2).max(axis=1), has_ld, untyped),
     )
-
-
-def _plausible(z: Floats, fit: Stepwise, *, is_polygenic: bool) -> Ints:
-    """The variants with some evidence: on their own, in place of each lead, or beyond them all."""
-    alone = (np.outer(*pair) for pair in zip(fit.columns, fit.effects, strict=True))
-    views = [z, *(fit.residuals + part for part in alone), fit.residuals]
-    scores = [evidence(view, fit.noise.diagonal()) for view in views]
-    return candidates(scores, is_polygenic=is_polygenic)
 
 
 def _at_the_lead(z: Floats, fit: Stepwise, noise: Floats) -> _Sharper | None:

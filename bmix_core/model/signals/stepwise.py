@@ -12,8 +12,7 @@ _LEAD_Z = 4.4
 _LEAST_NEW_VARIANCE = 0.1
 _WINDOW = 12.0  # in log Bayes factors, below the best of its signal
 # A candidate's least log Bayes factor, and how many are kept unless the window holds more.
-_SCREEN = (1.5, 100)
-_POLYGENIC_SCREEN = (0.01, 200)
+_LEAST_EVIDENCE, _USUAL_CANDIDATES = 1.5, 100
 _MAX_CANDIDATES = 1000
 
 
@@ -57,21 +56,37 @@ def stepwise(z: Floats, ld: Ld, noise: Floats) -> Stepwise:
 
 def evidence(z: Floats, variances: Floats) -> Floats:
     """Roughly, each variant's log Bayes factor."""
-    return np.maximum(0.5 * np.nan_to_num(z) ** 2 / variances - 1.5, 0).sum(axis=1)
+    return _by_trait(z, variances).sum(axis=1)
 
 
-def candidates(views: list[Floats], *, is_polygenic: bool = False) -> Ints:
+def _by_trait(z: Floats, variances: Floats) -> Floats:
+    return np.maximum(0.5 * np.nan_to_num(z) ** 2 / variances - 1.5, 0)
+
+
+def plausible(z: Floats, fit: Stepwise) -> Ints:
+    """The variants with some evidence: on their own, in place of each lead, or beyond them all.
+
+    Each trait also has views of its own. Leaving out a weak trait's rivals would favour sharing.
+    """
+    variances = fit.noise.diagonal()
+    each = _by_trait(z, variances)
+    views = [each.sum(axis=1), *each.T, evidence(fit.residuals, variances)]
+    for lead, column, effects in zip(fit.leads, fit.columns, fit.effects, strict=True):
+        each = _by_trait(fit.residuals + np.outer(column, effects), variances)
+        views += [each.sum(axis=1), *each.T[each[lead] > 0]]
+    return candidates(views)
+
+
+def candidates(views: list[Floats]) -> Ints:
     """The variants that could be causal, given their `evidence` in each of several views.
 
-    Effects have a floor, so a variant with little evidence in every view has no weight. A
-    polygenic background blurs the views, and leaving out a weak rival would favour sharing.
+    Effects have a floor, so a variant with little evidence in every view has no weight.
     """
-    least, n_usual = _POLYGENIC_SCREEN if is_polygenic else _SCREEN
     scores = np.array(views)
     tops = scores.max(axis=1, keepdims=True)
-    closeness = np.where(scores >= np.minimum(tops, least), scores / (tops + 1e-9), 0)
+    closeness = np.where(scores >= np.minimum(tops, _LEAST_EVIDENCE), scores / (tops + 1e-9), 0)
     needed = ((scores > tops - _WINDOW) & (closeness > 0)).any(axis=0)
     priority = closeness.max(axis=0) + needed
-    usual = min(n_usual, int(np.count_nonzero(priority)))
+    usual = min(_USUAL_CANDIDATES, int(np.count_nonzero(priority)))
     n_kept = min(max(int(needed.sum()), usual), _MAX_CANDIDATES)
     return np.sort(np.argsort(-priority, kind="stable")[: max(1, n_kept)])
