@@ -7,13 +7,15 @@ from numpy.random import Generator
 
 from bmix_core.common import Floats, Ints, Singles
 from bmix_core.model.engine.compiled import lean_kernel
-from bmix_core.model.signals.layouts import MOST_SIGNALS, WITH_SHARED
+from bmix_core.model.signals.layouts import LOOSE, MOST_SIGNALS, TIGHT, UNLINKED, WITH_SHARED
 from bmix_core.model.signals.prior import MAX_SIGNALS, Tables
 from bmix_core.model.signals.sampling.state import (
     IMPOSSIBLE,
     SignalState,
     Statistics,
+    closest_rival,
     layout_of,
+    layout_weight,
     log_prior,
     pick,
     relist,
@@ -229,25 +231,35 @@ def relocate(
     shared, closest = divmod(layout_of(data.links, active, chain.traits), WITH_SHARED)
     if bits & (bits - 1):
         shared = 1
+    # As `layout_weight`, for every place at once. Row 3 is the new signal's closest link.
+    k, first = min(active[0] + 1, MOST_SIGNALS), shared * WITH_SHARED
+    unlinked = prior.layout[k, first + UNLINKED]
+    loose = (prior.layout[k, first + LOOSE] - unlinked) / 2
+    tight = (prior.layout[k, first + TIGHT] - unlinked) / 2
     for j in range(n):
-        work[2, j] = closest
+        work[2, j] = work[3, j] = 0.0
     for slot in range(1, active[0] + 1):
         site = active[slot]
-        if chain.traits[site] & bits == 0:
-            for j in range(n):
-                work[2, j] = max(work[2, j], data.links[site, j])
-    k = min(active[0] + 1, MOST_SIGNALS)
+        link = closest_rival(data.links, active, chain.traits, site)
+        if chain.traits[site] & bits:
+            alone += loose * (link == LOOSE) + tight * (link == TIGHT)
+            continue
+        closest = UNLINKED
+        for j in range(n):
+            nearer = max(link, data.links[site, j])
+            work[2, j] += loose * (nearer == LOOSE) + tight * (nearer == TIGHT)
+            work[3, j] = max(work[3, j], data.links[site, j])
+    alone += prior.layout[k, first + min(closest, UNLINKED)]
     for j in range(n):
-        work[2, j] = alone + prior.layout[k, shared * WITH_SHARED + int(work[2, j])]
+        work[2, j] += alone + loose * (work[3, j] == LOOSE) + tight * (work[3, j] == TIGHT)
     for slot in range(1, active[0] + 1):
         site = active[slot]
         work[2, site] = 10 * IMPOSSIBLE
         if chain.traits[site] & moving:
             continue
         chain.traits[site] += bits
-        merged = layout_of(data.links, active, chain.traits)
+        work[2, site] = layout_weight(prior, data.links, active, chain.traits)
         chain.traits[site] -= bits
-        work[2, site] = prior.layout[min(active[0], MOST_SIGNALS), merged]
         work[2, site] -= signal_density(prior, effects, site)
         for side in range(2):
             for trait in range(n_traits):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bmix_core.common import Floats, Ints, Singles
 from bmix_core.model.engine.compiled import lean_kernel
-from bmix_core.model.signals.layouts import MOST_SIGNALS, WITH_SHARED
+from bmix_core.model.signals.layouts import MOST_SIGNALS, UNLINKED, WITH_SHARED
 from bmix_core.model.signals.prior import FLOOR, SIZES, Tables
 
 # Finite, so that a state outside the prior's support cancels from a ratio.
@@ -121,16 +121,35 @@ def signal_density(prior: Tables, effects: Floats, row: int) -> float:
 
 
 @lean_kernel
+def closest_rival(links: NDArray[np.uint8], active: Ints, traits: Ints, site: int) -> int:
+    closest = 0
+    for slot in range(1, active[0] + 1):
+        if traits[site] & traits[active[slot]] == 0:
+            closest = max(closest, links[site, active[slot]])
+    return closest
+
+
+@lean_kernel
 def layout_of(links: NDArray[np.uint8], active: Ints, traits: Ints) -> int:
     closest = shared = 0
-    for first in range(1, active[0] + 1):
-        bits = traits[active[first]]
+    for slot in range(1, active[0] + 1):
+        bits = traits[active[slot]]
         if bits & (bits - 1):
             shared = WITH_SHARED
-        for second in range(1, first):
-            if bits & traits[active[second]] == 0:
-                closest = max(closest, links[active[first], active[second]])
+        closest = max(closest, closest_rival(links, active, traits, active[slot]))
     return shared + closest
+
+
+@lean_kernel
+def layout_weight(prior: Tables, links: NDArray[np.uint8], active: Ints, traits: Ints) -> float:
+    """Each signal brings half of the weight of its link, so that every linked pair counts."""
+    shared, closest = divmod(layout_of(links, active, traits), WITH_SHARED)
+    k, first = min(active[0], MOST_SIGNALS), shared * WITH_SHARED
+    total = prior.layout[k, first + min(closest, UNLINKED)]
+    for slot in range(1, active[0] * (closest > UNLINKED) + 1):
+        link = max(closest_rival(links, active, traits, active[slot]), UNLINKED)
+        total += (prior.layout[k, first + link] - prior.layout[k, first + UNLINKED]) / 2
+    return total
 
 
 @lean_kernel
@@ -139,7 +158,7 @@ def log_prior(data: Statistics, prior: Tables, chain: SignalState) -> float:
     if active[0] >= len(prior.number):
         return IMPOSSIBLE
     total = prior.number[active[0]]
-    total += prior.layout[min(active[0], MOST_SIGNALS), layout_of(data.links, active, chain.traits)]
+    total += layout_weight(prior, data.links, active, chain.traits)
     lacking = data.required
     for slot in range(1, active[0] + 1):
         total += signal_density(prior, chain.effects, active[slot])
