@@ -23,7 +23,7 @@ WEIGHTED_AS = np.minimum(np.arange(MOST_COUNTED + 1), MOST_SIGNALS)
 SHAPE = (MOST_SIGNALS + 1, N_LAYOUTS)
 _MOST_PAIRS = MOST_COUNTED * (MOST_COUNTED - 1) // 2
 _SIMULATED = 1000
-COUNT=3
+COUNT = 3
 _STEPS = 8
 
 
@@ -35,6 +35,20 @@ def link_classes(r: np.ndarray) -> NDArray[np.uint8]:
 def share_linked(r: np.ndarray) -> Floats:
     """The share of these correlations that are at least loose, and tight."""
     return np.array([(r**2 >= least).mean() for least in DEFAULTS.link_r2])
+
+
+def crowding(links: NDArray[np.uint8], n_variants: int) -> Floats:
+    """By class and variant, half of the log of the region's variants per partner of that class.
+
+    A signal is as likely to have a linked rival in a small block of LD as in a large one, so each
+    pair in a small block is the likelier.
+    """
+    halves = np.zeros((WITH_SHARED, len(links)))
+    for link in (LOOSE, TIGHT):
+        n_partners = np.count_nonzero(links == link, axis=1) - (links.diagonal() == link)
+        usual = max(np.mean(n_partners > 0), 0.25)
+        halves[link] = np.log(n_variants / usual / np.maximum(n_partners, 1)) / 2
+    return halves
 
 
 def rival_counts(breadth: Floats, affinity: Floats) -> Floats:
@@ -58,12 +72,12 @@ def chances(rivals: Floats, p_linked: Floats, one_per_trait: Bools) -> Floats:
     With one signal per trait all are rivals, and the chances sum to less than 1.
     """
     n_pairs, k = np.arange(_MOST_PAIRS + 1), np.arange(MOST_COUNTED + 1)[:, None, None]
-    links = np.diff((1 - p_linked[:, None]) ** n_pairs[:, None], prepend=0, append=1)
-    links = np.pad(links, ((0, 0), (0, 0), (1, 0)))
-    links[:, 0] = np.arange(WITH_SHARED) == NO_RIVALS
+    links = np.diff((1 - p_linked) ** n_pairs[:, None], prepend=0, append=1)
+    links = np.pad(links, ((0, 0), (1, 0)))
+    links[0] = np.arange(WITH_SHARED) == NO_RIVALS
     limited = rivals * (n_pairs == k * (k - 1) // 2) + 1e-4 / _SIMULATED
-    either = np.array([rivals, limited])[one_per_trait.astype(int)]
-    return (either @ links[:, None]).reshape(len(links), -1, N_LAYOUTS)
+    either = np.array([rivals, limited]) @ links
+    return either.reshape(2, -1, N_LAYOUTS)[one_per_trait.astype(int)]
 
 
 def evidence(weights: Floats, n_seen: Floats, chance: Floats) -> Floats:

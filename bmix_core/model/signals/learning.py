@@ -51,7 +51,8 @@ def learn_prior(
         return (weights @ p_signal + 0.5) / (quiet + 0.5 * sizes.mean())
 
     n_traits = len(regions[0].statistics.noise)
-    prior = SignalPrior.default(n_traits, rate(np.full(len(regions), 0.5)))
+    p_linked = np.mean([region.p_linked for region in regions], axis=0) + np.array([2e-4, 1e-4])
+    prior = SignalPrior.default(n_traits, rate(np.full(len(regions), 0.5)), p_linked)
     if independence * len(regions) < FEWEST_LOCI:
         return prior, [prior] * len(regions)
     walks = [Walk.start(region) for region in regions]
@@ -67,14 +68,14 @@ def learn_prior(
             continue
         rounds = [*rounds, latest] if number > _ROUNDS - _AVERAGED else [latest]
         p_signal = np.mean([np.hstack([seen.p_signal for seen in one]) for one in rounds], axis=0)
-        prior, before = _prior(rounds, rate(p_signal)), prior.layout
+        prior, before = _prior(rounds, rate(p_signal), p_linked), prior.layout
         if number < _ROUNDS - _AVERAGED:
             n_seen = np.vstack([seen.layouts for seen in latest])
             prior = replace(prior, layout=layouts.weights_ahead(before, n_seen, chances))
     others = []
     for index, fold in enumerate(folds):
         rest = [one[:index] + one[index + 1 :] for one in rounds]
-        others += [_prior(rest, prior.rate)] * len(walks[fold])
+        others += [_prior(rest, prior.rate, p_linked)] * len(walks[fold])
     return prior, others
 
 
@@ -100,8 +101,8 @@ def _round(
     return parallel_map(advance, folds), chances
 
 
-def _prior(rounds: list[list[_Seen]], rate: float) -> SignalPrior:
+def _prior(rounds: list[list[_Seen]], rate: float, p_linked: Floats) -> SignalPrior:
     seen, weight = [fold for one in rounds for fold in one], 1 / len(rounds)
     evidence = weight * np.sum([fold.evidence for fold in seen], axis=0)
     signals = Tally.total([fold.signals for fold in seen], weight)
-    return SignalPrior(signals, rate, layouts.weights_from(*evidence))
+    return SignalPrior(signals, rate, p_linked, layouts.weights_from(*evidence))

@@ -88,14 +88,16 @@ class SignalPrior:
     seen: Tally
     rate: float
     """The odds that a region holds any signal, per variant."""
+    p_linked: Floats
+    """The chance that two variants of a region are at least loosely linked, and tightly."""
     layout: Floats
     """Each layout's weight against its chance, by the number of signals."""
 
     @staticmethod
-    def default(n_traits: int, rate: float) -> SignalPrior:
+    def default(n_traits: int, rate: float, p_linked: Floats) -> SignalPrior:
         none = np.zeros(0, np.int64)
         nothing = Draws(0, none, none, np.zeros((0, n_traits), np.float32))
-        return SignalPrior(Tally.of(nothing, np.zeros(0)), rate, np.ones(layouts.SHAPE))
+        return SignalPrior(Tally.of(nothing, np.zeros(0)), rate, p_linked, np.ones(layouts.SHAPE))
 
     @cached_property
     def breadth(self) -> Floats:
@@ -130,9 +132,8 @@ class SignalPrior:
         """For each pair of traits, the probabilities that shared effects agree and are opposed."""
         return _shares(self.seen.other + self.seen.other.swapaxes(0, 1) + _EVEN)
 
-    def layout_chances(self, p_linked: Floats, one_per_trait: Bools) -> Floats:
-        """`p_linked` is from `layouts.share_linked`, one row for each region."""
-        return layouts.chances(self._rivals, p_linked, one_per_trait)
+    def layout_chances(self, one_per_trait: Bools) -> Floats:
+        return layouts.chances(self._rivals, self.p_linked, one_per_trait)
 
     def tables(self, n_variants: Ints, chances: Floats) -> list[Tables]:
         """For regions of these sizes and `layout_chances`."""
@@ -143,7 +144,8 @@ class SignalPrior:
         number += np.cumsum(np.log(k / sizes), axis=1)
         totals = np.vecdot(chances, self.layout[layouts.WEIGHTED_AS])
         number -= np.log(totals)[:, np.minimum(k, layouts.MOST_COUNTED)]
-        rest = np.log(self.layout), *self._per_signal
+        by_link = np.tile([1, 1, self.p_linked[0] - self.p_linked[1], self.p_linked[1]], 2)
+        rest = np.log(self.layout * by_link), *self._per_signal
         return [Tables(row, *rest) for row in np.pad(number, ((0, 0), (1, 0)))]
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 from bmix_core.common import Floats, Ints, Singles
 from bmix_core.model.fine_mapping import SIGNIFICANT_Z, SetAside
 from bmix_core.model.ld.correlations import Ld, MatrixLd
-from bmix_core.model.signals.layouts import link_classes, share_linked
+from bmix_core.model.signals.layouts import crowding, link_classes, share_linked
 from bmix_core.model.signals.polygenic import Background, Carriers
 from bmix_core.model.signals.prior import MAX_SIGNALS
 from bmix_core.model.signals.repair import (
@@ -132,7 +132,7 @@ def prepare(
         rows=rows[present[kept]],
         n_variants=len(rows),
         statistics=_statistics(
-            complete, noise, weights, matrices, matrix, errors, required, sharper
+            complete, noise, weights, matrices, matrix, len(rows), errors, required, sharper
         ),
         n_leads=len(fit.leads),
         p_linked=share_linked(rough.columns if len(rough.leads) else matrix),
@@ -180,7 +180,7 @@ def _without_ld(
     is_whole = np.isfinite(scaled[:, np.isfinite(scaled).any(axis=0)]).all(axis=1)
     guess = _apparent_ld(scaled[kept], scaled[kept])
     terms = np.diag(1 / variances)[None], np.eye(len(kept))[None]
-    statistics = _statistics(z[kept], np.diag(variances), *terms, guess, {}, required)
+    statistics = _statistics(z[kept], np.diag(variances), *terms, guess, len(rows), {}, required)
     return Region(
         rows=rows[kept],
         n_variants=len(rows),
@@ -208,6 +208,7 @@ def _statistics(
     weights: Floats,
     matrices: Floats,
     linked: Floats,
+    n_variants: int,
     errors: dict[int, Floats],
     required: int,
     sharper: _Sharper | None = None,
@@ -224,13 +225,15 @@ def _statistics(
         cross += np.outer(extra @ own, column)
         lost, further = [*lost, extra], [*further, np.outer(column, column)]
     terms = np.array([*matrices, *further], np.float32)
+    links = link_classes(linked)
     births = 1 + np.minimum(evidence(z, noise.diagonal()), 6) ** 2
     return Statistics(
         np.ascontiguousarray(cross),
         np.array([*weights, *lost]),
         terms,
         np.ascontiguousarray(terms.diagonal(axis1=1, axis2=2), float),
-        link_classes(linked),
+        links,
+        crowding(links, n_variants),
         np.ascontiguousarray(noise),
         MAX_SIGNALS,
         required,

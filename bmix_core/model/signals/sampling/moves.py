@@ -241,24 +241,26 @@ def relocate(
     for slot in range(1, active[0] + 1):
         site = active[slot]
         link = closest_rival(data.links, active, chain.traits, site)
+        if_loose, if_tight = loose + data.crowding[LOOSE, site], tight + data.crowding[TIGHT, site]
         if chain.traits[site] & bits:
-            alone += loose * (link == LOOSE) + tight * (link == TIGHT)
+            alone += if_loose * (link == LOOSE) + if_tight * (link == TIGHT)
             continue
         closest = UNLINKED
         for j in range(n):
             nearer = max(link, data.links[site, j])
-            work[2, j] += loose * (nearer == LOOSE) + tight * (nearer == TIGHT)
+            work[2, j] += if_loose * (nearer == LOOSE) + if_tight * (nearer == TIGHT)
             work[3, j] = max(work[3, j], data.links[site, j])
     alone += prior.layout[k, first + min(closest, UNLINKED)]
     for j in range(n):
-        work[2, j] += alone + loose * (work[3, j] == LOOSE) + tight * (work[3, j] == TIGHT)
+        work[2, j] += alone + (loose + data.crowding[LOOSE, j]) * (work[3, j] == LOOSE)
+        work[2, j] += (tight + data.crowding[TIGHT, j]) * (work[3, j] == TIGHT)
     for slot in range(1, active[0] + 1):
         site = active[slot]
         work[2, site] = 10 * IMPOSSIBLE
         if chain.traits[site] & moving:
             continue
         chain.traits[site] += bits
-        work[2, site] = layout_weight(prior, data.links, active, chain.traits)
+        work[2, site] = layout_weight(data, prior, active, chain.traits)
         chain.traits[site] -= bits
         work[2, site] -= signal_density(prior, effects, site)
         for side in range(2):

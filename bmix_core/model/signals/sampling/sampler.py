@@ -52,7 +52,7 @@ class Walk:
 def region_tables(prior: SignalPrior, regions: Sequence[Region]) -> tuple[list[Tables], Floats]:
     """The prior in each region, and the chances of its layouts."""
     limited = np.array([region.one_signal is not None for region in regions])
-    chances = prior.layout_chances(np.array([region.p_linked for region in regions]), limited)
+    chances = prior.layout_chances(limited)
     tables = prior.tables(np.array([region.n_variants for region in regions]), chances)
     for own, region in zip(tables, regions, strict=True):
         own.number[0] += region.log_null_bonus

@@ -31,6 +31,8 @@ class Statistics(NamedTuple):
     """Of the `matrices`."""
     links: NDArray[np.uint8]
     """Each pair's class, from `layouts.link_classes`."""
+    crowding: Floats
+    """(classes, variants), from `layouts.crowding`."""
     noise: Floats
     per_trait: int
     """The most signals that may affect one trait."""
@@ -141,14 +143,15 @@ def layout_of(links: NDArray[np.uint8], active: Ints, traits: Ints) -> int:
 
 
 @lean_kernel
-def layout_weight(prior: Tables, links: NDArray[np.uint8], active: Ints, traits: Ints) -> float:
+def layout_weight(data: Statistics, prior: Tables, active: Ints, traits: Ints) -> float:
     """Each signal brings half of the weight of its link, so that every linked pair counts."""
-    shared, closest = divmod(layout_of(links, active, traits), WITH_SHARED)
+    shared, closest = divmod(layout_of(data.links, active, traits), WITH_SHARED)
     k, first = min(active[0], MOST_SIGNALS), shared * WITH_SHARED
     total = prior.layout[k, first + min(closest, UNLINKED)]
     for slot in range(1, active[0] * (closest > UNLINKED) + 1):
-        link = max(closest_rival(links, active, traits, active[slot]), UNLINKED)
+        link = max(closest_rival(data.links, active, traits, active[slot]), UNLINKED)
         total += (prior.layout[k, first + link] - prior.layout[k, first + UNLINKED]) / 2
+        total += data.crowding[link, active[slot]]
     return total
 
 
@@ -158,7 +161,7 @@ def log_prior(data: Statistics, prior: Tables, chain: SignalState) -> float:
     if active[0] >= len(prior.number):
         return IMPOSSIBLE
     total = prior.number[active[0]]
-    total += layout_weight(prior, data.links, active, chain.traits)
+    total += layout_weight(data, prior, active, chain.traits)
     lacking = data.required
     for slot in range(1, active[0] + 1):
         total += signal_density(prior, chain.effects, active[slot])
