@@ -74,7 +74,7 @@ class Inclusion(NamedTuple):
 
 
 class SetAside(NamedTuple):
-    """One result that fine-mapping treated as missing."""
+    """One result that fine-mapping treated as missing, or gave no signal."""
 
     row: int
     trait: int
@@ -89,6 +89,8 @@ class FineMapping:
     loci: tuple[Locus, ...] = ()
     inclusion: Inclusion | None = None
     set_aside: tuple[SetAside, ...] = ()
+    unexplained: tuple[SetAside, ...] = ()
+    """Significant peaks that are near no signal of their trait."""
     notes: tuple[str, ...] = ()
     prior: Mapping[str, Any] = field(default_factory=dict)
     """A record of the signals' prior, if it is not the model's."""
@@ -141,6 +143,11 @@ class FineMapping:
         def is_kept(old: Any) -> Any:
             return np.searchsorted(ascending, old, "right") > np.searchsorted(ascending, old)
 
+        def cells(old: tuple[SetAside, ...]) -> tuple[SetAside, ...]:
+            return tuple(
+                one._replace(row=int(row)) for one in old for row in moved(np.array([one.row]))
+            )
+
         kept = [number for number, one in enumerate(self.loci, 1) if is_kept(one.lead)]
         numbers = {old: new for new, old in enumerate([0, *kept])}
         inclusion = self.inclusion
@@ -159,11 +166,8 @@ class FineMapping:
                 for one in (self.loci[number - 1] for number in kept)
             ),
             inclusion=inclusion,
-            set_aside=tuple(
-                cell._replace(row=int(row))
-                for cell in self.set_aside
-                for row in moved(np.array([cell.row]))
-            ),
+            set_aside=cells(self.set_aside),
+            unexplained=cells(self.unexplained),
         )
 
     def variant_columns(

@@ -171,7 +171,8 @@ def _signals(analysis: Analysis) -> list[str]:
         said.append(f"{counted(n_aside, 'result')} that contradicted the LD took no part in this.")
     return [
         *said,
-        "Each signal has a 95% credible set (Wang et al. 2020), and is shared if its own causal "
+        "Each signal has a credible set (Wang et al. 2020), of 95% where linked variants reach "
+        "that, and is shared if its own causal "
         "variant affects two or more traits. Signals and loci were called at a false discovery "
         f"rate of {100 * request.fdr:g}% each, from their posterior probabilities.",
     ]

@@ -26,9 +26,11 @@ REGIONS_FOR_INFLATION = 20
 _NOISE_VARIANTS = 25_000
 _SPLIT_VARIANTS = 60_000
 _SMALLEST_DIFFERENCE = 0.05
+_COARSE_ERRORS = 9
+_DOUBTED_REGIONS = 4
 
 
-def n_regions(sample: Sample) -> float:
+def count_regions(sample: Sample) -> float:
     """The stretches of LD that the variants lie in; infinite if they are unlinked."""
     regions = sample.observations.regions
     return np.inf if regions is None else len(np.unique(regions))
@@ -37,7 +39,8 @@ def n_regions(sample: Sample) -> float:
 def learn_noise(sample: Sample, known: KnownNoise) -> Noise:
     """Whatever is not `known`. Noise that the user states is the same for every variant."""
     correlation, inflation, origins = known.correlation, known.inflation, known[2:]
-    may_vary = origins[0] in FROM_VARIANTS and n_regions(sample) >= REGIONS_FOR_INFLATION
+    n_regions = count_regions(sample)
+    may_vary = origins[0] in FROM_VARIANTS and n_regions >= REGIONS_FOR_INFLATION
     if correlation is not None and inflation is not None and not may_vary:
         return Noise(correlation, inflation, *origins)
 
@@ -55,6 +58,7 @@ def learn_noise(sample: Sample, known: KnownNoise) -> Noise:
         found = _adopted([_fit(part.thin(size), None, None, fixed) for part in parts])
     else:
         found = _adopted([_fit(sample.thin(_NOISE_VARIANTS), rough, correlation, inflation)])
+    found = [_shrunk(noise, n_regions, known) for noise in found]
     shares = np.bincount(stratum, sample.counts) / sample.counts.sum()
     wanted, unbounded = shares @ [noise.inflation for noise in found], None
     if inflation is None:
@@ -75,6 +79,15 @@ def learn_noise(sample: Sample, known: KnownNoise) -> Noise:
     covariances = _centred_on(noise.covariance, mean, covariances)
     varies = np.ptp(covariances, axis=0).max() > _SMALLEST_DIFFERENCE * noise.inflation.min()
     return replace(noise, strata=Strata(splits, covariances)) if varies else noise
+
+
+def _shrunk(noise: Noise, n_regions: float, known: KnownNoise) -> Noise:
+    """What few regions show may be their own signals, so it is drawn toward plain noise."""
+    kept = 1 / (1 + (_DOUBTED_REGIONS / n_regions) ** 2)
+    if known.correlation is None:
+        none = np.eye(len(noise.inflation))
+        noise = replace(noise, correlation=none + kept * (noise.correlation - none))
+    return replace(noise, inflation=noise.inflation**kept) if known.inflation is None else noise
 
 
 def _fit(
@@ -111,13 +124,15 @@ def _adopted(fits: list[NoiseFit]) -> list[Noise]:
 def _lowest_inflation(sample: Sample) -> Floats:
     """Zero where all of a trait's standard errors are too large, and otherwise 1.
 
-    Rare variants alone often have too narrow a bulk and yet tails that are right.
+    Rare variants alone often have too narrow a bulk and yet tails that are right. So have
+    errors of one digit, which were read as the most that they may have been.
     """
     deflated = deflation(sample) < 1
     for trait in np.flatnonzero(deflated):
         se = sample.observations.se[:, trait]
         precise = sample.take(np.flatnonzero(se <= np.nanquantile(se, 0.25)))
-        deflated[trait] = deflation(precise, strictness=2)[trait] < 1
+        is_coarse = 1 < len(np.unique(se[se <= np.nanquantile(se, 0.9)])) <= _COARSE_ERRORS
+        deflated[trait] = deflation(precise, strictness=2)[trait] < 1 and not is_coarse
     return np.where(deflated, 0.0, 1.0)
 
 

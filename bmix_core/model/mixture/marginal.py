@@ -18,7 +18,7 @@ from bmix_core.model.data.subsample import Sample, usable_sample
 from bmix_core.model.fitted import Model
 from bmix_core.model.ld.clumping import region_weights
 from bmix_core.model.learning.cuts import cuts_to_model
-from bmix_core.model.learning.noise_model import n_regions
+from bmix_core.model.learning.noise_model import count_regions
 from bmix_core.model.learning.sparse import find_sparseness
 from bmix_core.model.learning.train import MAX_TRAINING_VARIANTS, train
 from bmix_core.model.mixture.scoring import apply_model
@@ -76,7 +76,7 @@ class TrainingSet:
 
     @property
     def n_regions(self) -> float:
-        return n_regions(self.sample)
+        return count_regions(self.sample)
 
     @property
     def n_independent(self) -> float:

@@ -37,7 +37,11 @@ class SignalDefaults(NamedTuple):
     link_r2: tuple[float, float] = (0.3, 0.8)
     """From these on, two variants are loosely and tightly linked."""
     link_count: float = 0.5
-    """Each layout is as likely as chance makes it, until regions show otherwise."""
+    """Each kind of link is as likely as chance makes it, until regions show otherwise."""
+    layout_count: float = 3
+    """How firmly regions with one number of signals lean on the links of all regions."""
+    further_pair: float = 0.3
+    """The share of its log weight that a linked pair keeps beside another."""
     same_tag: float = 0.3
     """Times u²/(1 - u), the odds that a lone tag is of two causes, if a share u is unusable."""
 

@@ -12,6 +12,7 @@ from bmix_core.model.data.sites import Sites, along_genome
 from bmix_core.model.fine_mapping import FineMapping
 from bmix_core.model.ld.clumping import DEFAULT_DISTANCE
 from bmix_core.model.ld.correlations import Ld, with_size
+from bmix_core.model.ld.peaks import unexplained
 from bmix_core.model.ld.regions import find_regions, strengths
 from bmix_core.model.ld.scores import typical_score
 from bmix_core.model.signals.distant import without_distant_signals
@@ -60,8 +61,18 @@ def fit_signals(
         regions = [np.arange(len(z))] if strength.any() else []
     else:
         regions = find_regions(sites.chrom_by_gene, sites.pos, strength, ld, distance)
+    variances, given = (noise if background is None else noise + background).diagonal(), z
+
+    def with_peaks(found: FineMapping, notes: list[str]) -> FineMapping:
+        if peaks := sites and unexplained(found, given, variances, sites, ld):
+            notes.append(
+                f"Genome-wide significant peaks with no signal of their own: {len(peaks):,}. "
+                "The table of dropped results gives the reason for each."
+            )
+        return replace(found, unexplained=tuple(peaks or ()), notes=tuple(notes))
+
     if not regions:
-        return FineMapping((), notes=("No association is strong enough to fine-map.",))
+        return with_peaks(FineMapping(()), ["No association is strong enough to fine-map."])
 
     # Imported here because it loads Numba.
     from bmix_core.model.signals.genome import ZScores, fit_regions
@@ -70,7 +81,9 @@ def fit_signals(
     if is_own_ld and sites is not None and ld is not None:
         z = without_distant_signals(z, strength, sites.chrom, regions, ld, noise)
     spread = _spread_over_variants(background, sites, ld)
-    study = ZScores(z, n, noise, ld, noise_of, spread, frequency, sites and sites.pos, untyped)
+    study = ZScores(
+        z, n, noise, ld, noise_of, spread, frequency, sites.pos if sites else None, untyped
+    )
     peaks, size = study.peaks(regions), None
     if ld is not None and (size := effective_size(study, ld, regions, peaks)):
         study = replace(study, ld=with_size(ld, size))
@@ -85,7 +98,7 @@ def fit_signals(
     }
     found = replace(FineMapping.join(parts), prior=record, ld_size=size)
     n_unsettled = sum(part.error > _NOTABLE_ERROR for part in parts)
-    return replace(found, notes=tuple(_notes(found, ld, z.shape[1], n_unsettled)))
+    return with_peaks(found, _notes(found, ld, z.shape[1], n_unsettled))
 
 
 def _spread_over_variants(

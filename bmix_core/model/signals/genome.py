@@ -39,7 +39,7 @@ class ZScores:
     noise_of: Callable[[Ints], Floats] | None = None
     background: Background | None = None
     frequency: np.ndarray | None = None
-    pos: Ints | None = None
+    pos: np.ndarray | None = None
     untyped: float = 0.0
 
     def peaks(self, regions: Sequence[Ints]) -> Floats:

@@ -23,7 +23,6 @@ WEIGHTED_AS = np.minimum(np.arange(MOST_COUNTED + 1), MOST_SIGNALS)
 SHAPE = (MOST_SIGNALS + 1, N_LAYOUTS)
 _MOST_PAIRS = MOST_COUNTED * (MOST_COUNTED - 1) // 2
 _SIMULATED = 1000
-COUNT = 3
 _STEPS = 8
 
 
@@ -102,7 +101,7 @@ def weights_from(n_seen: Floats, exposure: Floats) -> Floats:
         by_kind = (seen.sum(axis=1) + 1) / (expected @ by_link + 1)
         by_link = (seen.sum(axis=0) + few) / (by_kind @ expected + few)
     usual = np.outer(by_kind, by_link).reshape(SHAPE)
-    return (n_seen + COUNT) / (exposure + COUNT / usual)
+    return (n_seen + DEFAULTS.layout_count) / (exposure + DEFAULTS.layout_count / usual)
 
 
 def weights_ahead(weights: Floats, n_seen: Floats, chance: Floats) -> Floats:

@@ -139,7 +139,7 @@ class SignalPrior:
         """For regions of these sizes and `layout_chances`."""
         k, sizes = np.arange(1, MAX_SIGNALS + 1), n_variants[:, None]
         odds = np.minimum(self.rate * sizes, DEFAULTS.largest_odds)
-        default = DEFAULTS.number_count * _shares(DEFAULTS.further**k)
+        default = DEFAULTS.number_count * _shares(DEFAULTS.further ** k.astype(float))
         number = np.log(odds * _shares(self.seen.count[1:] + default))
         number += np.cumsum(np.log(k / sizes), axis=1)
         totals = np.vecdot(chances, self.layout[layouts.WEIGHTED_AS])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from bmix_core.common import Floats, Ints, Singles
+from bmix_core.common import Bools, Floats, Ints, Singles
 from bmix_core.model.signals.draws import Draws
 
 # How much close proxies differ: in z, in z as a share of it, in log frequency, in base pairs.
@@ -36,8 +36,8 @@ class Looks(NamedTuple):
     def take(self, rows: Ints) -> Looks:
         return Looks(*(values[rows] for values in self))
 
-    def standardised(self, variances: Floats) -> Looks:
-        return self._replace(z=self.z / np.sqrt(variances))
+    def standardised(self, noise: Floats) -> Looks:
+        return self._replace(z=self.z / np.sqrt(noise.diagonal()))
 
 
 def likeness(these: Looks, those: Looks) -> Floats:
@@ -83,15 +83,15 @@ class Absent(NamedTuple):
     """(these, candidates): the probability that the two are in LD."""
 
     @staticmethod
-    def of(rows: Ints, looks: Looks, absent: Ints, kept: Ints, ld: Singles) -> Absent:
+    def of(rows: Ints, looks: Looks, has_ld: Bools, kept: Ints, ld: Singles) -> Absent | None:
+        if not len(absent := np.flatnonzero(~has_ld)):
+            return None
         strength = np.nan_to_num(np.abs(looks.z[absent])).max(axis=1)
         absent = np.sort(absent[np.argsort(-strength, kind="stable")[:_MOST_COMPARED]])
         like = np.exp(likeness(looks.take(absent), looks.take(kept))).astype(np.float32)
-        z = np.vstack([np.nan_to_num(looks.z[kept]), looks.z[absent]])
-        z[len(kept) :] = np.where(
-            np.isnan(z[len(kept) :]), like @ abs(z[: len(kept)]), z[len(kept) :]
-        )
-        return Absent(rows[absent], z, like @ (abs(ld) >= _LINKED))
+        own = looks.z[absent]
+        own = np.where(np.isnan(own), like @ np.nan_to_num(abs(looks.z[kept])), own)
+        return Absent(rows[absent], np.vstack([looks.z[kept], own]), like @ (abs(ld) >= _LINKED))
 
     def places(self, draws: Draws, rng: np.random.Generator) -> Ints:
         """Each entry's variant, or an absent one that could have given the same signal."""

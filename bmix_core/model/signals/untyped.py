@@ -12,16 +12,15 @@ from bmix_core.model.signals.draws import Draws
 _MOST_LACKING = 0.9
 
 
-def same_tag_odds(
-    r: np.ndarray, strength: Floats, is_usable: Bools, untyped: float = 0.0
-) -> Floats:
+def same_tag_odds(r: np.ndarray, z: Floats, is_usable: Bools, untyped: float = 0.0) -> Floats:
     """Per candidate, of tagging two causes against one. Close proxies would tell them apart.
 
     Args:
         r: (candidates, usable variants)
-        strength: Each variant's largest squared z-score. The strong ones show what share is usable here.
+        z: Of all variants. The strong ones show what share is usable here.
         untyped: The share of common variants that no study has.
     """
+    strength = np.nan_to_num(z**2).max(axis=1)
     usable = (1 - untyped) * np.average(is_usable, weights=strength + 1e-9)
     lacking = min(1 - usable, _MOST_LACKING)
     return DEFAULTS.same_tag * lacking**2 / (1 - lacking) / np.maximum((r**4).sum(axis=1), 0.5)

@@ -17,6 +17,7 @@ from bmix_core.model.signals.sampling.state import (
     layout_of,
     layout_weight,
     log_prior,
+    per_pair,
     pick,
     relist,
     shift_scores,
@@ -231,29 +232,35 @@ def relocate(
     shared, closest = divmod(layout_of(data.links, active, chain.traits), WITH_SHARED)
     if bits & (bits - 1):
         shared = 1
-    # As `layout_weight`, for every place at once. Row 3 is the new signal's closest link.
+    # As `layout_weight`, for every place at once. Rows 2 to 4 are the rivals' halves, the new
+    # signal's closest link, and the number of linked rivals.
     k, first = min(active[0] + 1, MOST_SIGNALS), shared * WITH_SHARED
     unlinked = prior.layout[k, first + UNLINKED]
     loose = (prior.layout[k, first + LOOSE] - unlinked) / 2
     tight = (prior.layout[k, first + TIGHT] - unlinked) / 2
+    total = n_linked = 0.0
     for j in range(n):
-        work[2, j] = work[3, j] = 0.0
+        work[2, j] = work[3, j] = work[4, j] = 0.0
     for slot in range(1, active[0] + 1):
         site = active[slot]
         link = closest_rival(data.links, active, chain.traits, site)
         if_loose, if_tight = loose + data.crowding[LOOSE, site], tight + data.crowding[TIGHT, site]
         if chain.traits[site] & bits:
-            alone += if_loose * (link == LOOSE) + if_tight * (link == TIGHT)
+            total += if_loose * (link == LOOSE) + if_tight * (link == TIGHT)
+            n_linked += link > UNLINKED
             continue
         closest = UNLINKED
         for j in range(n):
             nearer = max(link, data.links[site, j])
             work[2, j] += if_loose * (nearer == LOOSE) + if_tight * (nearer == TIGHT)
             work[3, j] = max(work[3, j], data.links[site, j])
+            work[4, j] += nearer > UNLINKED
     alone += prior.layout[k, first + min(closest, UNLINKED)]
     for j in range(n):
-        work[2, j] += alone + (loose + data.crowding[LOOSE, j]) * (work[3, j] == LOOSE)
-        work[2, j] += (tight + data.crowding[TIGHT, j]) * (work[3, j] == TIGHT)
+        own = (loose + data.crowding[LOOSE, j]) * (work[3, j] == LOOSE)
+        own += (tight + data.crowding[TIGHT, j]) * (work[3, j] == TIGHT)
+        count = n_linked + work[4, j] + (work[3, j] > UNLINKED)
+        work[2, j] = alone + per_pair(total + work[2, j] + own, count)
     for slot in range(1, active[0] + 1):
         site = active[slot]
         work[2, site] = 10 * IMPOSSIBLE

@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from bmix_core.common import Floats, Ints, Singles
 from bmix_core.model.engine.compiled import lean_kernel
+from bmix_core.model.signals.defaults import DEFAULTS
 from bmix_core.model.signals.layouts import MOST_SIGNALS, UNLINKED, WITH_SHARED
 from bmix_core.model.signals.prior import FLOOR, SIZES, Tables
 
 # Finite, so that a state outside the prior's support cancels from a ratio.
 IMPOSSIBLE = -1e9
 _LACKING = -1e3
+_FURTHER_PAIR = DEFAULTS.further_pair
 
 
 class Statistics(NamedTuple):
@@ -143,16 +145,24 @@ def layout_of(links: NDArray[np.uint8], active: Ints, traits: Ints) -> int:
 
 
 @lean_kernel
+def per_pair(total: float, n_linked: float) -> float:
+    """From the halves that these signals bring. Three linked signals are no more than one pair."""
+    n_pairs = 1 + _FURTHER_PAIR * max(np.floor(n_linked / 2) - 1, 0.0)
+    return total * 2 * n_pairs / max(n_linked, 2.0)
+
+
+@lean_kernel
 def layout_weight(data: Statistics, prior: Tables, active: Ints, traits: Ints) -> float:
-    """Each signal brings half of the weight of its link, so that every linked pair counts."""
+    """Each signal with a linked rival brings half of the weight of that link."""
     shared, closest = divmod(layout_of(data.links, active, traits), WITH_SHARED)
     k, first = min(active[0], MOST_SIGNALS), shared * WITH_SHARED
-    total = prior.layout[k, first + min(closest, UNLINKED)]
+    total = n_linked = 0.0
     for slot in range(1, active[0] * (closest > UNLINKED) + 1):
-        link = max(closest_rival(data.links, active, traits, active[slot]), UNLINKED)
-        total += (prior.layout[k, first + link] - prior.layout[k, first + UNLINKED]) / 2
-        total += data.crowding[link, active[slot]]
-    return total
+        link = closest_rival(data.links, active, traits, active[slot])
+        if link > UNLINKED:
+            total += (prior.layout[k, first + link] - prior.layout[k, first + UNLINKED]) / 2
+            total, n_linked = total + data.crowding[link, active[slot]], n_linked + 1
+    return prior.layout[k, first + min(closest, UNLINKED)] + per_pair(total, n_linked)
 
 
 @lean_kernel
