@@ -18,7 +18,7 @@ _FREQUENCY_SPREAD = 0.25
 _REACH = 30_000
 _MOST_COMPARED = 400
 # A z-score of its own also reflects other signals, so it counts for this much of its evidence.
-_TRUST = 0.5
+_TRUST = 0.75
 _LINKED = 0.5
 
 
