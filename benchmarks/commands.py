@@ -29,11 +29,11 @@ def command_seconds(words: list[str], folder: str, repeats: int = 1) -> float:
 
 
 def main() -> None:
-    print("| Command | Median of three |\n|---|--:|")
+    print("| Command | Best of three |\n|---|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for name, line in COMMANDS.items():
-            median = command_seconds(line.split(), folder, 3)
-            print(f"| {name} | {median:.2f} s |", flush=True)
+            best = command_seconds(line.split(), folder, 3)
+            print(f"| {name} | {best:.2f} s |", flush=True)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ def measure(genome: Genome, name: str, arguments: argparse.Namespace) -> dict[st
     for method in ("panel", "no panel") if name in ("plain", "nothing shared") else ("panel",):
         found = checks.fitted(genome, panel=method == "panel")
         measured[method] = checks.signal_calls(genome, found)
+        measured[f"{method}, by set"] = checks.set_calls(genome, found)
         measured[f"{method}, loci"] = checks.locus_calls(genome, found)
         measured[f"{method}, sets"] = checks.covered(genome, found).tolist()
     if arguments.rscript and name != "nothing shared":
@@ -45,6 +46,8 @@ def figures(name: str, pooled: dict, n_genomes: int) -> Iterator[Figure]:
             continue
         yield Figure(f"{label}: true shared calls", true, "d")
         yield Figure(f"{label}: false shared calls", false / (true + false), ".1%", at_most=most)
+        right, wrong = pooled[f"{method}, by set"].at_nominal()
+        yield Figure(f"{label}: calls whose set misses", wrong / (right + wrong), ".1%")
         right, wrong = pooled[f"{method}, loci"].at_nominal()
         yield Figure(f"{label}: false locus calls", wrong / (right + wrong), ".1%", at_most=most)
         yield Figure(f"{label}: sets that cover", np.mean(pooled[f"{method}, sets"]), ".1%", 0.93)

@@ -154,11 +154,11 @@ def filtered(
     )
 
 
-def rounded(seed: int, *, n: float = 1e6, size: int = 30_000) -> Case:
+def rounded(seed: int, *, n: float = 1e6, size: int = 30_000, overlap: float = 0) -> Case:
     """Effects and errors with three decimals, beside an exact P."""
     rng = np.random.default_rng(seed)
     effects = sparse_effects(rng, size, 0.02, 0.02)
-    z = effects + errors(rng, size, 0)
+    z = effects + errors(rng, size, overlap)
     frequency = rng.uniform(0.05, 0.5, (size, 1))
     se = np.ones(2) / np.sqrt(2 * n * frequency * (1 - frequency))
     lines = ["variant\tbeta_A\tse_A\tp_A\tbeta_B\tse_B\tp_B"]

@@ -14,7 +14,7 @@ from bmix_core.model.calls import q_values
 from bmix_core.model.data.genotypes import GenotypeArray, GenotypeData
 from bmix_core.model.data.sites import Sites
 from bmix_core.model.fine_mapping import FineMapping
-from bmix_core.model.ld.correlations import UnitLd
+from bmix_core.model.ld.correlations import to_units
 from bmix_core.model.signals.fit import fit_signals
 from bmix_core.simulation.genomes import Genome, GenomeSettings, write_genome
 
@@ -60,28 +60,35 @@ class Calls:
 
 def shared_calls(genome: Genome, leads, p_shared) -> Calls:
     """A call is true if its lead tags a shared variant (r² over 0.25) that no better call has."""
-    shared, ld = np.count_nonzero(genome.effects, axis=1) >= 2, genome.ld()
+    shared, counts = np.count_nonzero(genome.effects, axis=1) >= 2, genome.panel
     is_true, claimed = np.zeros(len(leads), bool), set()
     for index in np.argsort(-np.asarray(p_shared), kind="stable"):
         lead = leads[index]
         for row in np.flatnonzero(shared & (np.abs(genome.region - genome.region[lead]) <= 1)):
             is_near = genome.region[row] == genome.region[lead] or genome.settings.unbroken
-            if is_near and row not in claimed and _tags(ld, lead, row):
+            if is_near and row not in claimed and _tags(counts, lead, row):
                 is_true[index] = True
                 claimed.add(row)
                 break
     return Calls(1 - np.asarray(p_shared, float), is_true)
 
 
-def _tags(ld: UnitLd, lead: int, row: int) -> bool:
-    """A variant that the panel lacks cannot be judged, and counts as tagged."""
-    pair = ld.units[[lead, row]]
-    return not pair.any(axis=1).all() or (pair[0] @ pair[1]) ** 2 > 0.25
+def _tags(counts: np.ndarray, lead: int, row: int) -> bool:
+    """By all of the panel's genotypes, also those that are kept from the fit."""
+    first, second = to_units(counts[[lead, row]])
+    return (first @ second) ** 2 > 0.25
 
 
 def signal_calls(genome: Genome, found: FineMapping) -> Calls:
     sets = found.credible_sets
     return shared_calls(genome, [one.rows[0] for one in sets], [one.p_shared for one in sets])
+
+
+def set_calls(genome: Genome, found: FineMapping) -> Calls:
+    """The stricter scoring: a call is true if its set holds a shared variant."""
+    shared, sets = np.count_nonzero(genome.effects, axis=1) >= 2, found.credible_sets
+    holds = np.array([shared[one.rows].any() for one in sets], bool)
+    return Calls(np.array([1 - one.p_shared for one in sets]), holds)
 
 
 def locus_calls(genome: Genome, found: FineMapping) -> Calls:

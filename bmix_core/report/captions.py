@@ -72,7 +72,7 @@ NULL_CORRELATION = (
     "cause. The model allows for it, so it is not mistaken for pleiotropy. Where it varies by "
     "variant, this is the average."
 )
-SIGNALS = "A signal is one causal variant, and its credible set holds it with 95% probability."
+SIGNALS = "A signal is one causal variant. Its credible set aims to hold it with 95% probability."
 SHARED_SIGNALS = (
     "Shared is the chance that it affects two or more traits, and q shared the smallest false "
     "discovery rate at which it is called so. Separate is the chance that a linked variant "

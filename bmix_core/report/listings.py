@@ -162,6 +162,10 @@ def locus_summary(result: Analysis, locus: int) -> str:
         lead, others = result.variant_names[int(one.rows[0])], len(one.rows) - 1
         members = lead + f" and {others:,} more" * bool(others)
         said.append(f"Set {number} ({members}) affects {_affected(result, one.p_traits)}.")
+        if not one.has_95_set:
+            said.append(
+                f"It holds the causal variant with a probability of only {one.coverage:.2f}."
+            )
     if found.one_signal:
         said.append(f"One signal per trait was assumed, as {found.one_signal}.")
     if n_aside := np.isin([cell.row for cell in mapping.set_aside], found.rows).sum():

@@ -37,6 +37,8 @@ class GenomeSettings:
     n_traits: int = 2
     kinds: tuple[float, ...] = (0.30, 0.12, 0.12, 0.14, 0.08, 0.12, 0.12)
     """The share of regions of each of `KINDS`."""
+    linked_r2: tuple[float, float] = (0.2, 0.8)
+    """Between the two variants of a "linked" region."""
     sample_sizes: tuple[int, ...] = (200_000, 80_000)
     """Repeated if there are more traits."""
     panel_size: int = 500
@@ -161,7 +163,8 @@ def _effects(units: Singles, settings: GenomeSettings, rng: np.random.Generator)
     if kind == "linked":
         for place in places:
             r2 = (units @ units[place]) ** 2
-            if len(partners := np.flatnonzero((r2 >= 0.2) & (r2 <= 0.8))):
+            low, high = settings.linked_r2
+            if len(partners := np.flatnonzero((r2 >= low) & (r2 <= high))):
                 effects[place, first], effects[rng.choice(partners), second] = size(), size()
                 break
     if kind in ("shared", "shared and more"):

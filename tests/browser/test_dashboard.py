@@ -168,12 +168,27 @@ def test_a_damaged_link_is_quoted_as_text(visit):
     assert warning.locator("a, img, strong, i, .katex").count() == 0
 
 
-def test_a_long_plan_stalls_nobody_and_ends_when_stopped_or_abandoned(visit, local):
-    first, second = (visit(LONG_PLAN, at=local) for _ in range(2))
-    bystander = visit("/results?view=table", at=local)
-    first.get_by_role("button", name="Simulate 2,000 studies").first.click()
-    expect(first.get_by_text("of 1000")).to_be_visible()
-    second.get_by_role("button", name="Simulate 2,000 studies").first.click()
+@pytest.fixture
+def slow_and_shared():
+    """The shared limits allow only 100 studies, so each is slowed."""
+    prelude = """
+import time
+from bmix_core.simulation import power
+from bmix_core.ui.server import limits, visitor
+limits.LOCAL, visitor.RECONNECT_SECONDS, fit_study = limits.SHARED, 0.2, power.fit_study
+power.fit_study = lambda *args, **options: time.sleep(1) or fit_study(*args, **options)
+"""
+    with harness.bmix_app(prelude=prelude) as server:
+        yield server
+
+
+def test_a_long_plan_stalls_nobody_and_ends_when_stopped_or_abandoned(visit, slow_and_shared):
+    longest = LONG_PLAN.replace("replicates=1000", "replicates=50")
+    first, second = (visit(longest, at=slow_and_shared) for _ in range(2))
+    bystander = visit("/results?view=table", at=slow_and_shared)
+    first.get_by_role("button", name="Simulate 100 studies").first.click()
+    expect(first.get_by_text("of 50")).to_be_visible()
+    second.get_by_role("button", name="Simulate 100 studies").first.click()
     expect(second.get_by_text("waiting for 1 earlier job")).to_be_visible()
     before = finding(bystander)
     type_number(bystander, "Seed", 77)

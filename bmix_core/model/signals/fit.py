@@ -76,7 +76,8 @@ def fit_signals(
 
     # Imported here because it loads Numba.
     from bmix_core.model.signals.genome import ZScores, fit_regions
-    from bmix_core.model.signals.mismatch import effective_size
+    from bmix_core.model.signals.mismatch import effective_size, is_too_long
+    from bmix_core.model.signals.region import OTHER_ANCESTRY
 
     if is_own_ld and sites is not None and ld is not None:
         z = without_distant_signals(z, strength, sites.chrom, regions, ld, noise)
@@ -85,7 +86,9 @@ def fit_signals(
         z, n, noise, ld, noise_of, spread, frequency, sites.pos if sites else None, untyped
     )
     peaks, size = study.peaks(regions), None
-    if ld is not None and (size := effective_size(study, ld, regions, peaks)):
+    if ld is not None and is_too_long(study, ld, regions, peaks):
+        study = replace(study, ld=None, without_ld=OTHER_ANCESTRY)
+    elif ld is not None and (size := effective_size(study, ld, regions, peaks)):
         study = replace(study, ld=with_size(ld, size))
     n_loci = len(regions) if sites is None else sites.count_apart(regions)
     parts, prior = fit_regions(

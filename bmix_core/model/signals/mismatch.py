@@ -5,6 +5,7 @@ errors around the strongest signals therefore show the panel's effective size.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from bmix_core.model.signals.stepwise import stepwise
 from bmix_core.parallel import parallel_map
 
 _REGIONS = 60
+_FEWEST_SIGNALS = 8
+_NEIGHBOUR_R2 = (0.3, 0.9)
+_LEAST_REACH = 0.92
 _WEAKEST_Z = 7.0
 _FEWEST_VARIANTS = 30
 _MOST_VARIANTS = 400
@@ -45,6 +49,31 @@ def effective_size(study: ZScores, ld: Ld, regions: Sequence[Ints], peaks: Float
     # One region's estimate has a long upper tail, which the median of several has not.
     margin = sd * max(2.5 / np.sqrt(len(found)), 4 / len(found))
     return float(1 / excess) if excess - margin > 1 / ld.size else None
+
+
+def is_too_long(study: ZScores, ld: Ld, regions: Sequence[Ints], peaks: Floats) -> bool:
+    """Whether some trait's signals clearly reach their neighbours less than the panel says.
+
+    That is a bias, which no wider noise makes up for: further signals would be made to cancel it.
+    """
+
+    def reach(index: int, trait: int) -> float:
+        rows, own = regions[index], ld.take(regions[index])
+        z = to_full_sample(study.z[rows], None if study.n is None else study.n[rows])[0][:, trait]
+        if not len(known := np.flatnonzero(own.available & ~np.isnan(z))):
+            return np.nan
+        lead = known[np.abs(z[known]).argmax()]
+        r = own.correlations(np.array([lead]), known)[0]
+        r = r * ((r**2 > _NEIGHBOUR_R2[0]) & (r**2 < _NEIGHBOUR_R2[1]))
+        return r @ z[known] / (r @ r * z[lead]) if r.any() else np.nan
+
+    for trait, own in enumerate(peaks.T if np.isfinite(ld.size) else ()):
+        strongest = np.argsort(-own, kind="stable")[: min(_REGIONS // 2, (own > _WEAKEST_Z).sum())]
+        found = np.array(parallel_map(partial(reach, trait=trait), strongest))
+        found = found[np.isfinite(found)]
+        if len(found) >= _FEWEST_SIGNALS and np.quantile(found, 0.75) < _LEAST_REACH:
+            return True
+    return False
 
 
 def _excess(z: Floats, n: Floats | None, noise: Floats, ld: Ld) -> tuple[float, float] | None:

@@ -24,11 +24,13 @@ from bmix_core.model.signals.untyped import same_tag_odds
 NO_LD = "there is no LD"
 LEAD_ABSENT = "its strongest variants are not in the LD"
 CONTRADICTED = "many of its statistics contradict the LD"
+OTHER_ANCESTRY = "the LD is clearly longer than a study's, as in another ancestry"
 TOO_COMPLEX = "the LD does not explain it with a few signals"
 REVERSED = "its sign contradicts the LD, as if its alleles were swapped"
 OUTLYING = "its size contradicts the LD"
 
 _MOST_CONTRADICTED = 0.1
+_RIDGE = 3.0  # individuals
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -96,12 +98,13 @@ def prepare(
         return _without_ld(rows, looks, noise, CONTRADICTED, np.diag(expected))
     full[is_bad] = np.nan
 
-    carriers = None
+    # Nor can a panel vouch for the last trace of r: opposed effects on twins would fit its errors.
+    carriers, singles, ridge = None, matrix.astype(np.float32), _RIDGE / ld.size
+    matrix = (1 - ridge) * matrix + ridge * np.eye(len(matrix))
     if background is not None and background.per_variant.any():
         carriers = Carriers.choose(z[present], rough, ld, kept, background.per_variant)
         noise = errors_only + carriers.added_noise(ld.size)
     complete, errors = imputed(full, matrix, shortfall)
-    singles = matrix.astype(np.float32)
     fit = stepwise(complete, MatrixLd(singles, ld.size), noise)
     if len(fit.leads) == MAX_LEADS:
         return _without_ld(rows, looks, noise, TOO_COMPLEX, np.diag(expected))
@@ -124,7 +127,7 @@ def prepare(
             weights,
             matrices,
             further,
-            linked=matrix,
+            linked=singles,
             n_variants=len(rows),
             required=required,
         ),

@@ -51,6 +51,6 @@ def _beyond_blur(values: Floats, usual: Floats) -> Floats:
     reach = np.quantile(np.abs(usual - mode), 1 - np.linspace(1, 0, 50) ** 2)
     below = np.searchsorted(usual, mode - reach, "right") + 1
     above = len(usual) - np.searchsorted(usual, mode + reach) + 1
-    trust = np.append(1 - 2 * (above / below)[::-1], 1 - 2 * below / above).clip(0)
+    trust = (3 - 6 * np.append((above / below)[::-1], below / above)).clip(0, 1)
     gaps = np.nan_to_num(values - mode, posinf=0, neginf=0)
     return gaps * np.interp(gaps, np.append(-reach[::-1], reach), trust)

@@ -198,7 +198,7 @@ def test_a_set_does_not_swallow_a_neighbouring_signal(rng):
     variants = np.append(rng.integers(0, 3, 500), rng.integers(3, 9, 500))
     effects = np.repeat(9 * np.eye(2, dtype=np.float32), 500, axis=0)
     draws = Draws(500, np.tile(np.arange(500), 2), variants, effects)
-    sets = credible_sets(draws, 9, MatrixLd(gram, np.inf))
+    sets = credible_sets(draws, MatrixLd(gram, np.inf), draws.variant)
     assert [sorted(found.rows) for found in sets] == [[0, 1, 2], [3, 4, 5, 6, 7, 8]]
     assert [(found.p_shared, found.p_separate) for found in sets] == [(0, 1), (0, 1)]
 

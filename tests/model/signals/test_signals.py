@@ -20,6 +20,7 @@ from bmix_core.model.signals.repair import contradictions
 from bmix_core.model.signals.sampling.sampler import Walk, region_tables
 
 LD = np.array([[1, 0.92, -0.5], [0.92, 1, -0.35], [-0.5, -0.35, 1]])
+P_LINKED = np.array([0.4, 0.1])
 NOISE = np.array([[1.0, 0.4], [0.4, 1.2]])
 
 
@@ -36,7 +37,7 @@ def draw_signals(prior, n, rng):
 
 
 def small_effects_prior():
-    prior = SignalPrior.default(2, 0.2)
+    prior = SignalPrior.default(2, 0.2, P_LINKED)
     prior.seen.size[:, :4] = 200
     prior.seen.breadth[:] = [[30, 20], [10, 30]]
     prior.seen.other[0, 1] = [30, 10]
@@ -58,8 +59,11 @@ def test_the_sampler_agrees_with_weighted_draws_from_the_prior(case, rng):
     effects = draw_signals(prior, 3 * n, rng).reshape(n, 3, 2) * has_effect[:, :, None]
     affects, k = effects != 0, has_effect.sum(axis=1)
     rivals = has_effect[:, :, None] & has_effect[:, None, :] & ~(affects @ affects.mT)
-    layout = (rivals * region.statistics.links).max(axis=(1, 2)) + 4 * affects.all(axis=2).any(1)
-    log_weight = tables.number[k] + tables.layout[k, layout]
+    closest, first = (rivals * region.statistics.links).max(axis=2), 4 * affects.all(axis=2).any(1)
+    own = tables.layout[k[:, None], first[:, None] + closest] - tables.layout[k, first + 1, None]
+    own = (own + 2 * region.statistics.crowding[closest, np.arange(3)]) * (closest > 1)
+    log_weight = tables.number[k] + tables.layout[k, first + closest.any(axis=1)]
+    log_weight += own.sum(axis=1) / np.maximum((closest > 1).sum(axis=1), 1)
     if ld is None:
         log_weight += (effects * (z - effects / 2) / noise.diagonal()).sum(axis=(1, 2))
         log_weight[(np.count_nonzero(effects, axis=1) > 1).any(axis=1)] = -np.inf
@@ -82,8 +86,8 @@ def test_the_sampler_agrees_with_weighted_draws_from_the_prior(case, rng):
 
 
 def test_the_prior_on_the_number_of_signals_sums_to_its_odds():
-    prior = replace(SignalPrior.default(2, 0.001), layout=np.full((5, 8), 2.0))
-    chances = prior.layout_chances(np.array([[0.1, 0.01]]), np.array([False]))
+    prior = replace(SignalPrior.default(2, 0.001, P_LINKED), layout=np.full((5, 8), 2.0))
+    chances = prior.layout_chances(np.array([False]))
     number = prior.tables(np.array([200]), chances)[0].number + np.log(2)
     ways = [200.0**k / factorial(k) for k in range(1, priors.MAX_SIGNALS + 1)]
     assert np.exp(number[1:]) @ ways == pytest.approx(0.2)
@@ -117,7 +121,7 @@ def lone_variants(z):
 
 def test_no_region_counts_in_its_own_prior():
     study, regions = lone_variants([[9.0, 9.0]] + [[9.0, 0.0]] * 7)
-    whole, own = learn_prior(list(map(study.region, regions)), np.ones(8), 10_000, no_progress)
+    whole, own = learn_prior(list(map(study.region, regions)), np.ones(8), 10_000, 1, no_progress)
     n_shared = [prior.seen.breadth[:, 1].sum() for prior in (whole, *own)]
     np.testing.assert_allclose(n_shared, [1, 0, *[1] * 7], atol=0.1)
 
