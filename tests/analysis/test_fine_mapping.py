@@ -14,8 +14,8 @@ from bmix_core.io.plink import read_plink
 from bmix_core.io.sources import Source
 from bmix_core.model.ld.correlations import MatrixLd
 from bmix_core.model.ld.regions import find_regions, strengths
-from bmix_core.model.signals import region
 from bmix_core.model.signals.draws import Draws
+from bmix_core.model.signals.preparation import region
 from bmix_core.model.signals.summary import summarise
 from bmix_core.simulation.genomes import simulate_genome, write_genome
 from bmix_core.simulation.real_ld import bundled_genotypes, simulate_loci

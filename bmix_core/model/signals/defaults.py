@@ -36,7 +36,7 @@ class SignalDefaults(NamedTuple):
 
     link_r2: tuple[float, float] = (0.3, 0.8)
     """From these on, two variants are loosely and tightly linked."""
-    link_count: float = 0.5
+    link_count: float = 1
     """Each kind of link is as likely as chance makes it, until regions show otherwise."""
     layout_count: float = 3
     """How firmly regions with one number of signals lean on the links of all regions."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from bmix_core.common import Floats, Ints
 from bmix_core.model.ld.correlations import Ld
-from bmix_core.model.signals.stepwise import stepwise
+from bmix_core.model.signals.preparation.stepwise import stepwise
 
 _CANDIDATES = 20  # per region
 _NEGLIGIBLE = 0.5  # in standard errors

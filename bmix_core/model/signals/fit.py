@@ -16,7 +16,7 @@ from bmix_core.model.ld.peaks import unexplained
 from bmix_core.model.ld.regions import find_regions, strengths
 from bmix_core.model.ld.scores import typical_score
 from bmix_core.model.signals.distant import without_distant_signals
-from bmix_core.model.signals.polygenic import Background
+from bmix_core.model.signals.preparation.polygenic import Background
 from bmix_core.parallel import parallel_map, serial_blas
 
 _NOTABLE_ERROR = 0.08
@@ -77,7 +77,7 @@ def fit_signals(
     # Imported here because it loads Numba.
     from bmix_core.model.signals.genome import ZScores, fit_regions
     from bmix_core.model.signals.mismatch import effective_size, is_too_long
-    from bmix_core.model.signals.region import OTHER_ANCESTRY
+    from bmix_core.model.signals.preparation.region import OTHER_ANCESTRY
 
     if is_own_ld and sites is not None and ld is not None:
         z = without_distant_signals(z, strength, sites.chrom, regions, ld, noise)

@@ -10,12 +10,12 @@ from bmix_core.common import Floats, Ints, Progress, no_progress
 from bmix_core.model.fine_mapping import FineMapping
 from bmix_core.model.ld.correlations import Ld, MatrixLd
 from bmix_core.model.signals.learning import learn_prior
-from bmix_core.model.signals.polygenic import Background
+from bmix_core.model.signals.preparation.polygenic import Background
+from bmix_core.model.signals.preparation.region import NO_LD, Region, prepare
+from bmix_core.model.signals.preparation.untyped import parted
 from bmix_core.model.signals.prior import SignalPrior
-from bmix_core.model.signals.region import NO_LD, Region, prepare
 from bmix_core.model.signals.sampling.sampler import sample
 from bmix_core.model.signals.summary import summarise
-from bmix_core.model.signals.untyped import parted
 from bmix_core.parallel import blocks, parallel_map
 
 # These bound the memory: the regions that the prior is learned from, and those held at a time.
@@ -137,6 +137,7 @@ def _map_region(task: tuple[Region, SignalPrior, float]) -> FineMapping:
     ld = None if region.ld is None else MatrixLd(region.ld, np.inf)
     rows, places = region.rows, None
     rng = np.random.default_rng(int(rows[0]))
+    draws = replace(draws, effects=(draws.effects * region.units).astype(np.float32))
     draws = parted(draws, region.same_tag, rng)
     if region.absent:
         rows, places = np.append(rows, region.absent.rows), region.absent.places(draws, rng)

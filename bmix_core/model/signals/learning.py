@@ -9,8 +9,8 @@ import numpy as np
 from bmix_core.common import Floats, Progress
 from bmix_core.model.signals import layouts
 from bmix_core.model.signals.draws import Draws
+from bmix_core.model.signals.preparation.region import Region
 from bmix_core.model.signals.prior import SignalPrior, Tally
-from bmix_core.model.signals.region import Region
 from bmix_core.model.signals.sampling.sampler import Walk, region_tables
 from bmix_core.parallel import blocks, parallel_map
 

@@ -12,8 +12,8 @@ import numpy as np
 from bmix_core.common import Floats, Ints
 from bmix_core.model.ld.correlations import Ld
 from bmix_core.model.signals.genome import ZScores
-from bmix_core.model.signals.repair import against_whole_variance, to_full_sample
-from bmix_core.model.signals.stepwise import stepwise
+from bmix_core.model.signals.preparation.repair import against_whole_variance, to_full_sample
+from bmix_core.model.signals.preparation.stepwise import stepwise
 from bmix_core.parallel import parallel_map
 
 _REGIONS = 60

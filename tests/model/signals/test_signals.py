@@ -13,10 +13,10 @@ from bmix_core.model.signals import prior as priors
 from bmix_core.model.signals.draws import Draws
 from bmix_core.model.signals.learning import learn_prior
 from bmix_core.model.signals.mismatch import effective_size
-from bmix_core.model.signals.polygenic import Background
+from bmix_core.model.signals.preparation.polygenic import Background
+from bmix_core.model.signals.preparation.region import prepare
+from bmix_core.model.signals.preparation.repair import contradictions
 from bmix_core.model.signals.prior import FLOOR, SIZES, SignalPrior, Tally
-from bmix_core.model.signals.region import prepare
-from bmix_core.model.signals.repair import contradictions
 from bmix_core.model.signals.sampling.sampler import Walk, region_tables
 
 LD = np.array([[1, 0.92, -0.5], [0.92, 1, -0.35], [-0.5, -0.35, 1]])

@@ -7,8 +7,8 @@ import numpy as np
 
 from bmix_core.common import Floats
 from bmix_core.model.signals.draws import Draws
+from bmix_core.model.signals.preparation.region import Region
 from bmix_core.model.signals.prior import MAX_SIGNALS, SignalPrior, Tables
-from bmix_core.model.signals.region import Region
 from bmix_core.model.signals.sampling import moves
 from bmix_core.model.signals.sampling.state import SignalState
 

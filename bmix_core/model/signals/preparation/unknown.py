@@ -19,6 +19,7 @@ _REACH = 30_000
 _MOST_COMPARED = 400
 # A z-score of its own also reflects other signals, so it counts for this much of its evidence.
 _TRUST = 0.75
+_MOST_GAINED = 5.0  # More would let one of a stronger signal take a weaker one over.
 _LINKED = 0.5
 
 
@@ -60,9 +61,10 @@ def completed(looks: Looks) -> Floats:
     """
     own = np.nan_to_num(looks.z / np.sqrt(1 + looks.shortfall))
     order = np.argsort(-np.abs(own).max(axis=1), kind="stable")
-    complete, is_whole = own.copy(), (~np.isnan(looks.z) & (looks.shortfall == 0))[order]
-    for trait in np.flatnonzero(is_whole.any(axis=0) & ~is_whole.all(axis=0)):
-        gaps, known = (order[is_whole[:, trait] == kind][:_MOST_COMPARED] for kind in (0, 1))
+    complete, is_known = own.copy(), ~np.isnan(looks.z[order])
+    is_short = ~is_known | (looks.shortfall[order] > 0)
+    for trait in np.flatnonzero(is_known.any(axis=0) & is_short.any(axis=0)):
+        gaps, known = (order[kind[:, trait]][:_MOST_COMPARED] for kind in (is_short, is_known))
         terms = likeness(looks.take(gaps), looks.take(known)) + own[known, trait] ** 2 / 2
         like = known[terms.argmax(axis=1)]
         sign = np.where(np.vecdot(own[gaps], own[like]) < 0, -1, 1) * np.sign(own[like, trait])
@@ -101,7 +103,7 @@ class Absent(NamedTuple):
         variant = draws.variant[first]
         gains = np.nan_to_num(self.z[n_kept:] ** 2 - self.z[variant, None] ** 2) / 2
         pip = np.bincount(draws.variant, minlength=n_kept)[variant, None] / draws.n_draws
-        odds = _TRUST * np.vecdot(gains, affects[first, None])
+        odds = np.minimum(_TRUST * np.vecdot(gains, affects[first, None]), _MOST_GAINED)
         odds += np.log(pip * self.linked[:, variant].T + 1e-300)
         chances = softmax(np.pad(odds, ((0, 0), (0, 1))), axis=1).cumsum(axis=1)
         steps = (chances + np.arange(len(first))[:, None]).ravel()

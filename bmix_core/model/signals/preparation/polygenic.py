@@ -11,7 +11,7 @@ import numpy as np
 
 from bmix_core.common import Floats, Ints
 from bmix_core.model.ld.correlations import Ld
-from bmix_core.model.signals.stepwise import Stepwise
+from bmix_core.model.signals.preparation.stepwise import Stepwise
 
 _MOST_CARRIERS = 300
 _LARGEST_RESIDUAL = 4.0

@@ -4,7 +4,7 @@ import numpy as np
 
 from bmix_core.common import Bools, Floats, Ints
 from bmix_core.model.ld.correlations import Ld
-from bmix_core.model.signals.stepwise import Stepwise, evidence
+from bmix_core.model.signals.preparation.stepwise import Stepwise, evidence
 
 # Added to the LD's diagonal: a panel cannot vouch for any finer relation between variants.
 _RIDGE = 0.05

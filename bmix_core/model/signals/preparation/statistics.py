@@ -8,9 +8,9 @@ import numpy as np
 from bmix_core.common import Floats
 from bmix_core.model.fine_mapping import SIGNIFICANT_Z
 from bmix_core.model.signals.layouts import crowding, link_classes
+from bmix_core.model.signals.preparation.stepwise import Stepwise, evidence
 from bmix_core.model.signals.prior import MAX_SIGNALS
 from bmix_core.model.signals.sampling.state import Statistics
-from bmix_core.model.signals.stepwise import Stepwise, evidence
 
 _MATERIAL = 1.5  # times the noise
 
@@ -44,6 +44,14 @@ def significant_traits(z: Floats, noise: Floats) -> int:
     """A bit for each trait that has a genome-wide significant result."""
     has_one = (np.abs(z) > SIGNIFICANT_Z * np.sqrt(noise.diagonal())).any(axis=0)
     return int(has_one @ 2 ** np.arange(len(noise)))
+
+
+def in_units(data: Statistics, units: Floats) -> Statistics:
+    """For effects that are counted in these, one for each trait."""
+    both = np.outer(units, units)
+    return data._replace(
+        cross=data.cross * units[:, None], weights=data.weights * both, noise=data.noise / both
+    )
 
 
 def assemble(

@@ -7,19 +7,25 @@ import numpy as np
 from bmix_core.common import Floats, Ints, Singles
 from bmix_core.model.fine_mapping import SetAside
 from bmix_core.model.ld.correlations import Ld, MatrixLd
-from bmix_core.model.signals import statistics
 from bmix_core.model.signals.layouts import share_linked
-from bmix_core.model.signals.polygenic import Background, Carriers
-from bmix_core.model.signals.repair import (
+from bmix_core.model.signals.preparation import statistics
+from bmix_core.model.signals.preparation.polygenic import Background, Carriers
+from bmix_core.model.signals.preparation.repair import (
     against_whole_variance,
     check_against_ld,
     imputed,
     to_full_sample,
 )
+from bmix_core.model.signals.preparation.stepwise import (
+    MAX_LEADS,
+    candidates,
+    evidence,
+    plausible,
+    stepwise,
+)
+from bmix_core.model.signals.preparation.unknown import Absent, Looks, completed
+from bmix_core.model.signals.preparation.untyped import same_tag_odds
 from bmix_core.model.signals.sampling.state import Statistics
-from bmix_core.model.signals.stepwise import MAX_LEADS, candidates, evidence, plausible, stepwise
-from bmix_core.model.signals.unknown import Absent, Looks, completed
-from bmix_core.model.signals.untyped import same_tag_odds
 
 NO_LD = "there is no LD"
 LEAD_ABSENT = "its strongest variants are not in the LD"
@@ -46,6 +52,8 @@ class Region:
     set_aside: tuple[SetAside, ...] = ()
     same_tag: Floats
     """From `same_tag_odds`."""
+    units: Floats | float = 1.0
+    """Of its effects, in standard errors: what a panel's errors drown is no effect."""
     absent: Absent | None = None
     log_null_bonus: float = 0.0
     one_signal: str | None = None
@@ -108,6 +116,7 @@ def prepare(
     fit = stepwise(complete, MatrixLd(singles, ld.size), noise)
     if len(fit.leads) == MAX_LEADS:
         return _without_ld(rows, looks, noise, TOO_COMPLEX, np.diag(expected))
+    units = np.sqrt(fit.noise.diagonal() / noise.diagonal())
     required = statistics.significant_traits(full / np.sqrt(1 + shortfall), noise)
     further = statistics.kept_at_the_lead(np.where(shortfall == 0, full, np.nan), fit, noise)
     if carriers is None:
@@ -118,22 +127,24 @@ def prepare(
         full, weights, matrices = carriers.removed(full, matrix, noise)
         complete, errors = imputed(full, matrices[0], shortfall)
     further += statistics.lost_by_imputing(weights.sum(axis=0), errors)
+    data = statistics.assemble(
+        complete,
+        noise,
+        weights,
+        matrices,
+        further,
+        linked=singles,
+        n_variants=len(rows),
+        required=required,
+    )
     return Region(
         rows=rows[present[kept]],
         n_variants=len(rows),
-        statistics=statistics.assemble(
-            complete,
-            noise,
-            weights,
-            matrices,
-            further,
-            linked=singles,
-            n_variants=len(rows),
-            required=required,
-        ),
+        statistics=statistics.in_units(data, units),
         n_leads=len(fit.leads),
         p_linked=share_linked(rough.columns if len(rough.leads) else matrix),
         ld=singles,
+        units=units,
         set_aside=set_aside,
         absent=Absent.of(rows, looks.standardised(fit.noise), has_ld, present[kept], singles),
         same_tag=same_tag_odds(singles, z, has_ld, untyped),
