@@ -61,7 +61,7 @@ def assemble(
     matrices: Floats,
     further: Sequence[Term] = (),
     *,
-    linked: Floats,
+    linked: np.ndarray,
     n_variants: int,
     required: int,
 ) -> Statistics:
