@@ -36,8 +36,9 @@ class SignalDefaults(NamedTuple):
 
     link_r2: tuple[float, float] = (0.3, 0.8)
     """From these on, two variants are loosely and tightly linked."""
+    linked: float = 1.5
+    """How much likelier than by chance separate signals are linked, loosely and tightly alike."""
     link_count: float = 1
-    """Each kind of link is as likely as chance makes it, until regions show otherwise."""
     layout_count: float = 3
     """How firmly regions with one number of signals lean on the links of all regions."""
     further_pair: float = 0.3

@@ -20,7 +20,7 @@ MOST_COUNTED = 10
 """The chances of layouts are worked out for up to this many."""
 WEIGHTED_AS = np.minimum(np.arange(MOST_COUNTED + 1), MOST_SIGNALS)
 
-SHAPE = (MOST_SIGNALS + 1, N_LAYOUTS)
+DEFAULT_WEIGHTS = np.tile([1, 1, DEFAULTS.linked, DEFAULTS.linked], (MOST_SIGNALS + 1, 2))
 _MOST_PAIRS = MOST_COUNTED * (MOST_COUNTED - 1) // 2
 _SIMULATED = 1000
 _STEPS = 8
@@ -99,8 +99,10 @@ def weights_from(n_seen: Floats, exposure: Floats) -> Floats:
     by_link, few = np.ones(WITH_SHARED), DEFAULTS.link_count
     for _ in range(_STEPS):
         by_kind = (seen.sum(axis=1) + 1) / (expected @ by_link + 1)
-        by_link[LOOSE:] = ((seen.sum(axis=0) + few) / (by_kind @ expected + few))[LOOSE:]
-    usual = np.outer(by_kind, by_link).reshape(SHAPE)
+        by_link[LOOSE:] = ((seen.sum(axis=0) + few) / (by_kind @ expected + few / DEFAULTS.linked))[
+            LOOSE:
+        ]
+    usual = np.outer(by_kind, by_link).reshape(n_seen.shape)
     return (n_seen + DEFAULTS.layout_count) / (exposure + DEFAULTS.layout_count / usual)
 
 

@@ -97,7 +97,7 @@ class SignalPrior:
     def default(n_traits: int, rate: float, p_linked: Floats) -> SignalPrior:
         none = np.zeros(0, np.int64)
         nothing = Draws(0, none, none, np.zeros((0, n_traits), np.float32))
-        return SignalPrior(Tally.of(nothing, np.zeros(0)), rate, p_linked, np.ones(layouts.SHAPE))
+        return SignalPrior(Tally.of(nothing, np.zeros(0)), rate, p_linked, layouts.DEFAULT_WEIGHTS)
 
     @cached_property
     def breadth(self) -> Floats:

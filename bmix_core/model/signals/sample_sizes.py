@@ -34,17 +34,22 @@ def sample_sizes(data: Observations, traits: Sequence[int]) -> Singles | None:
             variance = np.fmax.reduce(variances, axis=1)
         se = (data.se if data.stated_se is None else data.stated_se)[:, trait]
         with np.errstate(divide="ignore", invalid="ignore"):
-            implied = -np.log(variance * (se**2 + data.beta[:, trait] ** 2 / size))
+            implied = -np.log(variance * se**2)
+            # A strong variant shrinks its own error in some programs, and not in others.
+            shrunk = np.log1p((data.beta[:, trait] / se) ** 2 / size)
         usual = implied[every][(variance[every] > _LEAST_VARIANCE) & np.isfinite(implied[every])]
         if len(usual) >= _FEWEST:
             known = np.where(n[:, trait] > 0, n[:, trait], size)
-            inferred = size * np.exp(_beyond_blur(implied, np.sort(usual)))
+            inferred = size * np.exp(_beyond_blur(implied, shrunk, np.sort(usual)))
             n[:, trait] = np.where(known < _STEADY * size, known, inferred)
     return n
 
 
-def _beyond_blur(values: Floats, usual: Floats) -> Floats:
-    """Each value's distance from the mode of `usual`, as far as the other side has none so far."""
+def _beyond_blur(values: Floats, leeway: Floats, usual: Floats) -> Floats:
+    """Each value's distance from the mode of `usual`, as far as the other side has none so far.
+
+    A value may be too high by its `leeway`.
+    """
     span = len(usual) // 4
     start = int((usual[span:] - usual[:-span]).argmin())
     mode = usual[start + span // 2]
@@ -52,5 +57,5 @@ def _beyond_blur(values: Floats, usual: Floats) -> Floats:
     below = np.searchsorted(usual, mode - reach, "right") + 1
     above = len(usual) - np.searchsorted(usual, mode + reach) + 1
     trust = (3 - 6 * np.append((above / below)[::-1], below / above)).clip(0, 1)
-    gaps = np.nan_to_num(values - mode, posinf=0, neginf=0)
+    gaps = np.nan_to_num(values - mode - np.clip(values - mode, 0, leeway), posinf=0, neginf=0)
     return gaps * np.interp(gaps, np.append(-reach[::-1], reach), trust)

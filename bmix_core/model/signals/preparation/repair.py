@@ -101,8 +101,8 @@ def _impute(z: Floats, ld: Floats, shortfall: Floats) -> tuple[Floats, Floats]:
 def to_full_sample(z: Floats, n: Floats | None) -> tuple[Floats, Floats]:
     """The z-scores scaled up to the full sample, and the variance that this adds to each."""
     share = _sample_shares(n, z.shape)
-    shortfall = np.where(np.minimum(share, 1 / share) < _FULL_SAMPLE, np.abs(1 / share - 1), 0)
-    return np.where(share >= _SMALLEST_SAMPLE, z / np.sqrt(share), np.nan), shortfall
+    share[np.minimum(share, 1 / share) >= _FULL_SAMPLE] = 1
+    return np.where(share >= _SMALLEST_SAMPLE, z / np.sqrt(share), np.nan), np.abs(1 / share - 1)
 
 
 def against_whole_variance(z: Floats, n: Floats | None) -> Floats:

@@ -16,6 +16,7 @@ _Z_SPREAD = 1.0
 _Z_SHARE = 0.2
 _FREQUENCY_SPREAD = 0.25
 _REACH = 30_000
+_BOUND = 3.0
 _MOST_COMPARED = 400
 # A z-score of its own also reflects other signals, so it counts for this much of its evidence.
 _TRUST = 0.75
@@ -62,13 +63,17 @@ def completed(looks: Looks) -> Floats:
     own = np.nan_to_num(looks.z / np.sqrt(1 + looks.shortfall))
     order = np.argsort(-np.abs(own).max(axis=1), kind="stable")
     complete, is_known = own.copy(), ~np.isnan(looks.z[order])
-    is_short = ~is_known | (looks.shortfall[order] > 0)
+    # Borrowing for a gap and for a smaller sample at once would join two variants' peaks in one.
+    has_no_gap = (is_known == is_known.any(axis=0)).all(axis=1, keepdims=True)
+    is_short = ~is_known | (has_no_gap & (looks.shortfall[order] > 0))
     for trait in np.flatnonzero(is_known.any(axis=0) & is_short.any(axis=0)):
         gaps, known = (order[kind[:, trait]][:_MOST_COMPARED] for kind in (is_short, is_known))
         terms = likeness(looks.take(gaps), looks.take(known)) + own[known, trait] ** 2 / 2
         like = known[terms.argmax(axis=1)]
         sign = np.where(np.vecdot(own[gaps], own[like]) < 0, -1, 1) * np.sign(own[like, trait])
-        size = np.sqrt(2 * logsumexp(terms, axis=1).clip(0))
+        # Its own result, if it has one, bounds what the whole sample could have shown.
+        most = abs(looks.z[gaps, trait]) + _BOUND * np.sqrt(looks.shortfall[gaps, trait])
+        size = np.fmin(np.sqrt(2 * logsumexp(terms, axis=1).clip(0)), most)
         complete[gaps, trait] = np.where(
             size > abs(own[gaps, trait]), sign * size, own[gaps, trait]
         )
