@@ -43,6 +43,8 @@ class SignalDefaults(NamedTuple):
     """How firmly regions with one number of signals lean on the links of all regions."""
     further_pair: float = 0.3
     """The share of its log weight that a linked pair keeps beside another."""
+    untyped: float = 0.4
+    """The share of causal variants that are taken to be untyped where no LD can vouch for a tag."""
     same_tag: float = 0.3
     """Times u²/(1 - u), the odds that a lone tag is of two causes, if a share u is unusable."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from bmix_core.common import Floats, Ints, Singles
 from bmix_core.model.fine_mapping import SetAside
 from bmix_core.model.ld.correlations import Ld, MatrixLd
+from bmix_core.model.signals.defaults import DEFAULTS
 from bmix_core.model.signals.layouts import share_linked
 from bmix_core.model.signals.preparation import statistics
 from bmix_core.model.signals.preparation.polygenic import Background, Carriers
@@ -179,7 +180,7 @@ def _without_ld(
         statistics=data._replace(per_trait=1),
         n_leads=1 + int((np.array(each).max(axis=1) > 5).sum()) // 2,
         p_linked=share_linked(_apparent_ld(looks.z[np.abs(z).argmax(axis=0)], looks.z)),
-        same_tag=same_tag_odds(guess[:, is_whole[kept]], looks.z, is_whole),
+        same_tag=same_tag_odds(guess[:, is_whole[kept]], looks.z, is_whole, DEFAULTS.untyped),
         log_null_bonus=max(0, top @ (top / variances - np.linalg.solve(noise, top)) / 2),
         one_signal=reason,
     )

@@ -12,7 +12,7 @@ from bmix_core.model.signals.draws import Draws
 _MOST_LACKING = 0.9
 
 
-def same_tag_odds(r: np.ndarray, z: Floats, is_usable: Bools, untyped: float = 0.0) -> Floats:
+def same_tag_odds(r: np.ndarray, z: Floats, is_usable: Bools, untyped: float) -> Floats:
     """Per candidate, of tagging two causes against one. Close proxies would tell them apart.
 
     Args:
