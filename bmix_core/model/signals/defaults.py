@@ -39,6 +39,8 @@ class SignalDefaults(NamedTuple):
     linked: float = 1.5
     """How much likelier than by chance separate signals are linked, loosely and tightly alike."""
     link_count: float = 1
+    tight_share: float = 0.2
+    """The least weight of tight links, of that of loose ones: untidy input blurs the two."""
     layout_count: float = 3
     """How firmly regions with one number of signals lean on the links of all regions."""
     further_pair: float = 0.3

@@ -102,6 +102,7 @@ def weights_from(n_seen: Floats, exposure: Floats) -> Floats:
         by_link[LOOSE:] = ((seen.sum(axis=0) + few) / (by_kind @ expected + few / DEFAULTS.linked))[
             LOOSE:
         ]
+    by_link[TIGHT] = max(by_link[TIGHT], DEFAULTS.tight_share * by_link[LOOSE])
     usual = np.outer(by_kind, by_link).reshape(n_seen.shape)
     return (n_seen + DEFAULTS.layout_count) / (exposure + DEFAULTS.layout_count / usual)
 
