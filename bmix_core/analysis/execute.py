@@ -149,4 +149,7 @@ def _as_run(plan: Plan, mapping: FineMapping) -> Plan:
         signal_prior = Decision("learned", f"{prior['loci']:,} loci were enough to learn from")
     else:
         signal_prior = Decision("default", "there were too few loci to learn from")
+    if prior.get("unsuited_ld"):
+        reason = "the LD given is clearly longer than a study's, as in another ancestry"
+        plan = replace(plan, ld=Decision("none", reason))
     return replace(plan, signal_prior=signal_prior)

@@ -92,8 +92,8 @@ _CONSEQUENCES = {
     ("heritability", "skipped"): "",
 }
 _WITHOUT_LD = (
-    "Without an LD panel, each trait is assumed to have at most one signal at a locus. "
-    "A panel would find further signals, and more of the shared ones."
+    "So each trait is assumed to have at most one signal at a locus. "
+    "A matching panel would find further signals, and more of the shared ones."
 )
 
 
@@ -107,8 +107,11 @@ def sentences(plan: Plan) -> dict[str, str]:
 
 def notes(plan: Plan) -> list[str]:
     said = sentences(plan)
+    without_ld = [f"{said['ld']} {_WITHOUT_LD}"] * (
+        plan.samples_signals and plan.ld.value == "none"
+    )
     return [
         f"{said[name]} {_CONSEQUENCES[name, decision.value]}".strip()
         for name, decision in plan.items()
         if (name, decision.value) in _CONSEQUENCES
-    ] + [_WITHOUT_LD] * (plan.samples_signals and plan.ld.value == "none")
+    ] + without_ld

@@ -252,7 +252,7 @@ class Result:
             mean[rows] = drawn.mean * units[rows]
             sd[rows] = np.sqrt(np.maximum(drawn.mean_square - drawn.mean**2, 0)) * units[rows]
             lfsr[rows] = np.clip(1 - np.maximum(drawn.p_positive, p_negative), 0, 1)
-            p_shared = np.round(drawn.pip - drawn.p_only.sum(axis=1), 12) + 0.0
+            p_shared = np.round(drawn.pip - drawn.p_only.sum(axis=1), 12).clip(0) + 0.0
             patterns[rows, 1:] = np.column_stack([drawn.p_only, p_shared])
         patterns[:, 0] = np.maximum(1 - patterns.sum(axis=1), 0)
         error = f"The largest Monte Carlo error of a probability is {self.fine_mapping.error:.3f}."

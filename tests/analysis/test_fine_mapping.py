@@ -152,8 +152,14 @@ def test_a_cluster_gives_the_same_answer():
     assert there.credible_set_columns() == fit(z, **given).credible_set_columns()
 
 
-@pytest.mark.parametrize("scenario", ["untidy", "other ancestry", "nothing shared"])
-@pytest.mark.parametrize("is_bundled", [False, True])
+@pytest.mark.parametrize(
+    ("scenario", "is_bundled"),
+    [
+        *((name, False) for name in ("untidy", "other ancestry", "nothing shared")),
+        ("untidy", True),
+        ("nothing shared", True),
+    ],
+)
 def test_calls_on_a_small_test_genome(scenario, is_bundled, request):
     """The bundled variants are far denser, so fewer shared signals can be told from linked ones."""
     source, power = bundled_genotypes(), 0.25

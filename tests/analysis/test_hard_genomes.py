@@ -74,6 +74,25 @@ def test_variants_that_only_the_panel_has_lower_p_shared(tmp_path):
     assert 0.2 < chances[1] < chances[0] - 0.1
 
 
+def test_a_panel_with_longer_ld_than_a_study_is_not_used_and_the_plan_says_so(tmp_path):
+    genome = simulate_loci(n_regions=30, seed=2, kinds=(0, 0, 0, 0, 0, 1, 0))
+    causes = 3 * genome.effects
+    z = genome.z + 2 * np.vstack(
+        [
+            units @ (units.T @ own)
+            for units, own in zip(
+                np.split(genome.ld().units, 30), np.split(causes / 3, 30), strict=True
+            )
+        ]
+    )
+    for kept, ld in ((1, "panel"), (0.7, "none")):
+        shorter = np.column_stack([z[:, 0], kept * z[:, 1] + (1 - kept) * causes[:, 1]])
+        write_genome(replace(genome, z=shorter), tmp_path)
+        found = fit(sorted(tmp_path.glob("trait*")), ld=tmp_path / "panel", null_correlation=0)
+        assert found.plan.ld.value == ld
+        assert any("another ancestry. So each" in note for note in found.notes) == (ld == "none")
+
+
 @pytest.mark.parametrize("size", [2000, 30])
 def test_correlated_traits_and_a_poor_panel_do_not_remove_a_significant_signal(size):
     z = np.outer(LD[50], [5, 3.4, 0.8, 3.6, 0.5, 1.3, 4.1, 5.2, 6.1, 0.3])

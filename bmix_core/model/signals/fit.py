@@ -77,7 +77,6 @@ def fit_signals(
     # Imported here because it loads Numba.
     from bmix_core.model.signals.genome import ZScores, fit_regions
     from bmix_core.model.signals.mismatch import effective_size, is_too_long
-    from bmix_core.model.signals.preparation.region import OTHER_ANCESTRY
 
     if is_own_ld and sites is not None and ld is not None:
         z = without_distant_signals(z, strength, sites.chrom, regions, ld, noise)
@@ -87,7 +86,7 @@ def fit_signals(
     )
     peaks, size = study.peaks(regions), None
     if ld is not None and is_too_long(study, ld, regions, peaks):
-        study = replace(study, ld=None, without_ld=OTHER_ANCESTRY)
+        study = replace(study, ld=None)
     elif ld is not None and (size := effective_size(study, ld, regions, peaks)):
         study = replace(study, ld=with_size(ld, size))
     n_loci = len(regions) if sites is None else sites.count_apart(regions)
@@ -97,11 +96,12 @@ def fit_signals(
     record = prior.to_dict() | {
         "regions": len(regions),
         "loci": n_loci,
+        "unsuited_ld": study.ld is None and ld is not None,
         "polygenic": bool(spread and spread.per_variant.any()),
     }
     found = replace(FineMapping.join(parts), prior=record, ld_size=size)
     n_unsettled = sum(part.error > _NOTABLE_ERROR for part in parts)
-    return with_peaks(found, _notes(found, ld, z.shape[1], n_unsettled))
+    return with_peaks(found, _notes(found, study.ld and ld, z.shape[1], n_unsettled))
 
 
 def _spread_over_variants(

@@ -11,7 +11,7 @@ from bmix_core.model.fine_mapping import FineMapping
 from bmix_core.model.ld.correlations import Ld, MatrixLd
 from bmix_core.model.signals.learning import learn_prior
 from bmix_core.model.signals.preparation.polygenic import Background
-from bmix_core.model.signals.preparation.region import NO_LD, Region, prepare
+from bmix_core.model.signals.preparation.region import Region, prepare
 from bmix_core.model.signals.preparation.untyped import parted
 from bmix_core.model.signals.prior import SignalPrior
 from bmix_core.model.signals.sampling.sampler import sample
@@ -41,8 +41,6 @@ class ZScores:
     frequency: np.ndarray | None = None
     pos: np.ndarray | None = None
     untyped: float = 0.0
-    without_ld: str = NO_LD
-    """Why `ld` is None, if it is."""
 
     def peaks(self, regions: Sequence[Ints]) -> Floats:
         """The largest |z| of each region and trait; 0 if it has none."""
@@ -56,7 +54,7 @@ class ZScores:
         if self.noise_of:  # where it varies, that of the variants which decide the answer
             strength = np.nan_to_num(self.z[rows] ** 2).sum(axis=1)
             noise = self.noise_of(rows[strength >= strength.max() / 2])
-        ready = prepare(
+        return prepare(
             rows,
             self.z[rows],
             n,
@@ -67,7 +65,6 @@ class ZScores:
             pos,
             self.untyped,
         )
-        return ready if self.ld else replace(ready, one_signal=self.without_ld)
 
 
 def fit_regions(

@@ -99,9 +99,8 @@ def weights_from(n_seen: Floats, exposure: Floats) -> Floats:
     by_link, few = np.ones(WITH_SHARED), DEFAULTS.link_count
     for _ in range(_STEPS):
         by_kind = (seen.sum(axis=1) + 1) / (expected @ by_link + 1)
-        by_link[LOOSE:] = ((seen.sum(axis=0) + few) / (by_kind @ expected + few / DEFAULTS.linked))[
-            LOOSE:
-        ]
+        fitted = (seen.sum(axis=0) + few) / (by_kind @ expected + few / DEFAULTS.linked)
+        by_link[LOOSE:] = fitted[LOOSE:]
     by_link[TIGHT] = max(by_link[TIGHT], DEFAULTS.tight_share * by_link[LOOSE])
     usual = np.outer(by_kind, by_link).reshape(n_seen.shape)
     return (n_seen + DEFAULTS.layout_count) / (exposure + DEFAULTS.layout_count / usual)

@@ -29,7 +29,8 @@ def summarise(
     """
     tagged, draws = draws, draws if places is None else replace(draws, variant=places)
     effects, affects = draws.effects, draws.effects != 0
-    pip = np.minimum(np.bincount(draws.variant, minlength=len(rows)) / draws.n_draws, 1)
+    once = np.unique(draws.draw * len(rows) + draws.variant)  # Two causes can have one tag.
+    pip = np.bincount(once % len(rows), minlength=len(rows)) / draws.n_draws
     used = np.flatnonzero(pip)
     values = affects, affects & ~draws.is_shared[:, None], effects > 0, effects, effects**2
     means = (draws.per_variant(value, len(rows))[used] for value in values)

@@ -77,7 +77,8 @@ def test_probabilities_are_never_overstated_and_close_where_it_matters(data, res
         expected, found = np.array([one[kind] for one in sampled]), answers[kind].p[rows]
         assert (found <= expected + 0.015).all(), kind
         gaps += list((expected - found)[expected > 0.9])
-    assert len(gaps) > 80 and np.mean(gaps) < 0.02
+    # An effect counts from one standard error, which loosens the bound most on the z scale.
+    assert len(gaps) > 80 and np.mean(gaps) < (0.012 if prior == "z scale" else 0.01)
 
 
 @pytest.mark.parametrize("method", ["per-trait", "marginal", "joint"])

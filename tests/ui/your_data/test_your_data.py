@@ -30,7 +30,7 @@ def test_the_example_loads_with_one_click_and_every_view_draws():
     app = press(open_page("your_data"), "Load an example")
     assert "signals are shared by Height and Weight" in headline(app)
     assert "3,300 of 3,300 rows used" in text(app)
-    assert "Without an LD panel" not in text(app)
+    assert "No LD was used" not in text(app)
     for name in (
         "Genome",
         "Signals",

@@ -31,7 +31,6 @@ from bmix_core.model.signals.sampling.state import Statistics
 NO_LD = "there is no LD"
 LEAD_ABSENT = "its strongest variants are not in the LD"
 CONTRADICTED = "many of its statistics contradict the LD"
-OTHER_ANCESTRY = "the LD is clearly longer than a study's, as in another ancestry"
 TOO_COMPLEX = "the LD does not explain it with a few signals"
 REVERSED = "its sign contradicts the LD, as if its alleles were swapped"
 OUTLYING = "its size contradicts the LD"
