@@ -66,7 +66,7 @@ def about_model(model: Model, gain_over_null: float = np.nan) -> list[str]:
         )
     if model.contrast is not None and model.contrast.against_mean:
         notes.append(
-            "Deviations from the mean sum to zero, so any effect touches at least two of them: "
+            "Deviations from the mean sum to zero, so any effect shows in at least two of them: "
             "read each one's lfsr rather than the pleiotropy columns."
         )
     return notes

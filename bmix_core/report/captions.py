@@ -48,7 +48,7 @@ GROUPS = (
 PATTERNS = (
     "The heaviest patterns that span several traits, as covariances scaled to a largest value of "
     "1. Blue effects move together and orange ones oppose each other; a pale row is a trait that "
-    "the pattern hardly touches."
+    "the pattern hardly affects."
 )
 QQ = (
     "Each trait's P values against those of chance alone. Real effects lift the right-hand end; "

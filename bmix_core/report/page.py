@@ -56,7 +56,6 @@ def render_report(analysis: Analysis) -> str:
 
     return _template().render(
         analysis=analysis,
-        result=analysis,
         version=__version__,
         captions=captions,
         summary=[*tables.genetic_correlation(analysis), *analysis.summary()],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -62,14 +63,20 @@ def credible_sets(draws: Draws, ld: Ld | None, places: Ints) -> list[CredibleSet
 
     In every draw, the signal is the nearest variant in LD that affects that trait, and that no
     earlier signal has claimed. Without `ld` a trait has one signal, wherever it lies. Those with a
-    95% set come first. A trait that still surely has a signal then gets the best set there is.
+    95% set come first, then the probable ones. A trait that surely has a signal, and still no set,
+    gets the best there is.
     """
     order = np.argsort(draws.variant, kind="stable")
     draws = Draws(draws.n_draws, draws.draw[order], draws.variant[order], draws.effects[order])
     unclaimed, places = draws.effects != 0, places[order]
     sets = [
-        found for least in (COVERAGE, 0) for found in _follow(draws, places, ld, unclaimed, least)
+        found
+        for least in (COVERAGE, _MOSTLY)
+        for found in _follow(draws, places, ld, unclaimed, least)
     ]
+    for found in sets:
+        unclaimed[:, found.p_traits >= _MOSTLY * found.coverage] = False
+    sets += islice(_follow(draws, places, ld, unclaimed, 0), unclaimed.any(axis=0).sum())
     return sorted(sets, key=lambda found: found.rows.min())
 
 
