@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from bed_reader import open_bed
+from bed_reader import open_bed, to_bed
 
 import bmix_core
 
@@ -132,6 +132,11 @@ def matching_study(cohort: Cohort, rng, folder: Path, n_copies: int, spacing: in
     Returns the cohort with those genes and that panel, both tables, and which genes are shared.
     """
     bim = pl.read_csv(f"{cohort.prefix}.bim", separator="\t", has_header=False, infer_schema=False)
+    # Every cause is typed here, which a panel with further variants would put in doubt.
+    is_typed = bim[:, 1].is_in(cohort.variants["rsid"].implode()).to_numpy()
+    counts = open_bed(f"{cohort.prefix}.bed").read(np.s_[:, is_typed], dtype="int8")
+    to_bed(folder / "typed.bed", counts)
+    bim = bim.filter(is_typed)
     all_pairs, all_gwas, genes, is_shared = [], [], [], []
     for copy in map(str, range(1, n_copies + 1)):
         expression, causal = simulated_expression(cohort, rng)
@@ -145,7 +150,7 @@ def matching_study(cohort: Cohort, rng, folder: Path, n_copies: int, spacing: in
         own = bim.select(pl.lit(copy), (f"c{copy}." + pl.nth(1)).alias("id"), pl.nth(2, 3, 4, 5))
         own.write_csv(folder / f"panel{copy}.bim", separator="\t", include_header=False)
         for suffix in (".bed", ".fam"):
-            (folder / f"panel{copy}{suffix}").symlink_to(Path(f"{cohort.prefix}{suffix}").resolve())
+            (folder / f"panel{copy}{suffix}").symlink_to(folder.resolve() / f"typed{suffix}")
     study = replace(cohort, prefix=folder / "panel@", genes=genes)
     return study, pl.concat(all_pairs), pl.concat(all_gwas), np.array(is_shared)
 

@@ -18,7 +18,7 @@ class SignalDefaults(NamedTuple):
     floor: float = 2.0
     """The smallest of its other effects. The data could not say how often tinier ones occur."""
     ratio_bins: int = 6
-    ratio_count: float = 24
+    ratio_count: float = 12
 
     shared: float = 0.2
     """The share of signals with several traits; k further ones are 1/k as likely as one."""
@@ -34,7 +34,7 @@ class SignalDefaults(NamedTuple):
     largest_odds: float = 3.0
     """That a region holds any."""
 
-    link_r2: tuple[float, float] = (0.3, 0.8)
+    link_r2: tuple[float, float] = (0.15, 0.8)
     """From these on, two variants are loosely and tightly linked."""
     linked: float = 1.5
     """How much likelier than by chance separate signals are linked, loosely and tightly alike."""
