@@ -19,7 +19,7 @@ _MAX_UNSCROLLED_NOTES = 14
 
 
 def show(workspace: Workspace, analysis: Analysis) -> None:
-    words, rate = st.columns([9, 2], gap="large")
+    words, rate = st.columns([3, 1], gap="large")
     with words:
         st.container(key="finding").markdown(f"**{escape(analysis.headline())}**")
         summary = [*tables.genetic_correlation(analysis), *analysis.summary()]
