@@ -36,18 +36,27 @@ def share_linked(r: np.ndarray) -> Floats:
     return np.array([(r**2 >= least).mean() for least in DEFAULTS.link_r2])
 
 
-def crowding(links: NDArray[np.uint8], n_variants: int) -> Floats:
-    """By class and variant, half of the log of the region's variants per partner of that class.
+def sparseness(links: NDArray[np.uint8], n_variants: int) -> Floats:
+    """(loose and tight, variants): the region's variants for each partner of that class."""
+    n_partners = np.array(
+        [np.count_nonzero(links == c, axis=1) - (links.diagonal() == c) for c in (LOOSE, TIGHT)]
+    )
+    with_any = np.maximum(np.mean(n_partners > 0, axis=1, keepdims=True), 0.25)
+    return n_variants / with_any / np.maximum(n_partners, 1)
 
-    A signal is as likely to have a linked rival in a small block of LD as in a large one, so each
-    pair in a small block is the likelier.
+
+def link_halves(weights: Floats, p_linked: Floats, sparse: Floats) -> Floats:
+    """(signals, layouts, variants): half of the log weight of a link, against having none.
+
+    What chance gives falls on all pairs alike. The excess falls on all variants alike, so each
+    pair in a small block of LD gets more of it. `sparse` is from `sparseness`.
     """
-    halves = np.zeros((WITH_SHARED, len(links)))
-    for link in (LOOSE, TIGHT):
-        n_partners = np.count_nonzero(links == link, axis=1) - (links.diagonal() == link)
-        usual = max(np.mean(n_partners > 0), 0.25)
-        halves[link] = np.log(n_variants / usual / np.maximum(n_partners, 1)) / 2
-    return halves
+    by_link = weights.reshape(-1, WITH_SHARED)
+    mean = (by_link[:, LOOSE:] / by_link[:, [UNLINKED]])[:, :, None]
+    share = -np.diff(p_linked, append=0)[:, None] * sparse
+    halves = np.zeros((*by_link.shape, sparse.shape[1]))
+    halves[:, LOOSE:] = np.log(np.minimum(mean, 1) + np.maximum(mean - 1, 0) * share) / 2
+    return halves.reshape(*weights.shape, -1)
 
 
 def rival_counts(breadth: Floats, affinity: Floats) -> Floats:

@@ -28,6 +28,8 @@ class Tables(NamedTuple):
     """By the number of signals."""
     layout: Floats
     """By that number, up to `layouts.MOST_SIGNALS`, and their layout."""
+    linked: Floats
+    """What a signal with a linked rival adds to that, from `layouts.link_halves`."""
     breadth: Floats
     """By a signal's lead trait and its number of other traits."""
     size: Floats
@@ -135,8 +137,8 @@ class SignalPrior:
     def layout_chances(self, one_per_trait: Bools) -> Floats:
         return layouts.chances(self._rivals, self.p_linked, one_per_trait)
 
-    def tables(self, n_variants: Ints, chances: Floats) -> list[Tables]:
-        """For regions of these sizes and `layout_chances`."""
+    def tables(self, n_variants: Ints, chances: Floats, sparse: Sequence[Floats]) -> list[Tables]:
+        """For regions of these sizes, `layout_chances` and `layouts.sparseness`."""
         k, sizes = np.arange(1, MAX_SIGNALS + 1), n_variants[:, None]
         odds = np.minimum(self.rate * sizes, DEFAULTS.largest_odds)
         default = DEFAULTS.number_count * _shares(DEFAULTS.further ** k.astype(float))
@@ -144,9 +146,11 @@ class SignalPrior:
         number += np.cumsum(np.log(k / sizes), axis=1)
         totals = np.vecdot(chances, self.layout[layouts.WEIGHTED_AS])
         number -= np.log(totals)[:, np.minimum(k, layouts.MOST_COUNTED)]
-        by_link = np.tile([1, 1, self.p_linked[0] - self.p_linked[1], self.p_linked[1]], 2)
-        rest = np.log(self.layout * by_link), *self._per_signal
-        return [Tables(row, *rest) for row in np.pad(number, ((0, 0), (1, 0)))]
+        linked = (layouts.link_halves(self.layout, self.p_linked, own) for own in sparse)
+        return [
+            Tables(row, np.log(self.layout), own, *self._per_signal)
+            for row, own in zip(np.pad(number, ((0, 0), (1, 0))), linked, strict=True)
+        ]
 
     @cached_property
     def _affinity(self) -> Floats:

@@ -60,8 +60,7 @@ def test_the_sampler_agrees_with_weighted_draws_from_the_prior(case, rng):
     affects, k = effects != 0, has_effect.sum(axis=1)
     rivals = has_effect[:, :, None] & has_effect[:, None, :] & ~(affects @ affects.mT)
     closest, first = (rivals * region.statistics.links).max(axis=2), 4 * affects.all(axis=2).any(1)
-    own = tables.layout[k[:, None], first[:, None] + closest] - tables.layout[k, first + 1, None]
-    own = (own + 2 * region.statistics.crowding[closest, np.arange(3)]) * (closest > 1)
+    own = 2 * tables.linked[k[:, None], first[:, None] + closest, np.arange(3)]
     log_weight = tables.number[k] + tables.layout[k, first + closest.any(axis=1)]
     log_weight += own.sum(axis=1) / np.maximum((closest > 1).sum(axis=1), 1)
     if ld is None:
@@ -88,7 +87,7 @@ def test_the_sampler_agrees_with_weighted_draws_from_the_prior(case, rng):
 def test_the_prior_on_the_number_of_signals_sums_to_its_odds():
     prior = replace(SignalPrior.default(2, 0.001, P_LINKED), layout=np.full((5, 8), 2.0))
     chances = prior.layout_chances(np.array([False]))
-    number = prior.tables(np.array([200]), chances)[0].number + np.log(2)
+    number = prior.tables(np.array([200]), chances, [np.ones((2, 1))])[0].number + np.log(2)
     ways = [200.0**k / factorial(k) for k in range(1, priors.MAX_SIGNALS + 1)]
     assert np.exp(number[1:]) @ ways == pytest.approx(0.2)
 

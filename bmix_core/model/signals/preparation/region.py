@@ -1,14 +1,15 @@
 """From one region's z-scores and LD to the sufficient statistics of its plausible variants."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from bmix_core.common import Floats, Ints, Singles
 from bmix_core.model.fine_mapping import SetAside
 from bmix_core.model.ld.correlations import Ld, MatrixLd
+from bmix_core.model.signals import layouts
 from bmix_core.model.signals.defaults import DEFAULTS
-from bmix_core.model.signals.layouts import share_linked
 from bmix_core.model.signals.preparation import statistics
 from bmix_core.model.signals.preparation.polygenic import Background, Carriers
 from bmix_core.model.signals.preparation.repair import (
@@ -58,6 +59,10 @@ class Region:
     log_null_bonus: float = 0.0
     one_signal: str | None = None
     """Why each trait is allowed only one signal, if so."""
+
+    @cached_property
+    def sparseness(self) -> Floats:
+        return layouts.sparseness(self.statistics.links, self.n_variants)
 
     @property
     def n_bytes(self) -> int:
@@ -134,7 +139,6 @@ def prepare(
         matrices,
         further,
         linked=singles,
-        n_variants=len(rows),
         required=required,
     )
     return Region(
@@ -142,7 +146,7 @@ def prepare(
         n_variants=len(rows),
         statistics=statistics.in_units(data, units),
         n_leads=len(fit.leads),
-        p_linked=share_linked(rough.columns if len(rough.leads) else matrix),
+        p_linked=layouts.share_linked(rough.columns if len(rough.leads) else matrix),
         ld=singles,
         units=units,
         set_aside=set_aside,
@@ -170,15 +174,13 @@ def _without_ld(
     guess = _apparent_ld(looks.z[kept], looks.z[kept])
     is_whole = is_known[:, is_known.any(axis=0)].all(axis=1)
     terms = np.diag(variances), np.diag(1 / variances)[None], np.eye(len(kept))[None]
-    data = statistics.assemble(
-        z[kept], *terms, linked=guess, n_variants=len(rows), required=required
-    )
+    data = statistics.assemble(z[kept], *terms, linked=guess, required=required)
     return Region(
         rows=rows[kept],
         n_variants=len(rows),
         statistics=data._replace(per_trait=1),
         n_leads=1 + int((np.array(each).max(axis=1) > 5).sum()) // 2,
-        p_linked=share_linked(_apparent_ld(looks.z[np.abs(z).argmax(axis=0)], looks.z)),
+        p_linked=layouts.share_linked(_apparent_ld(looks.z[np.abs(z).argmax(axis=0)], looks.z)),
         same_tag=same_tag_odds(guess[:, is_whole[kept]], looks.z, is_whole, DEFAULTS.untyped),
         log_null_bonus=max(0, top @ (top / variances - np.linalg.solve(noise, top)) / 2),
         one_signal=reason,

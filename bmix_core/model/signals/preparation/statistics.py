@@ -7,7 +7,7 @@ import numpy as np
 
 from bmix_core.common import Floats
 from bmix_core.model.fine_mapping import SIGNIFICANT_Z
-from bmix_core.model.signals.layouts import crowding, link_classes
+from bmix_core.model.signals.layouts import link_classes
 from bmix_core.model.signals.preparation.stepwise import Stepwise, evidence
 from bmix_core.model.signals.prior import MAX_SIGNALS
 from bmix_core.model.signals.sampling.state import Statistics
@@ -62,20 +62,17 @@ def assemble(
     further: Sequence[Term] = (),
     *,
     linked: np.ndarray,
-    n_variants: int,
     required: int,
 ) -> Statistics:
     """The `weights` sum to the noise's precision. `linked` is the LD that the prior sees."""
     terms = np.array([*matrices, *(term.matrix for term in further)], np.float32)
     births = 1 + np.minimum(evidence(z, noise.diagonal()), 6) ** 2
-    links = link_classes(linked)
     return Statistics(
         np.ascontiguousarray(weights.sum(axis=0) @ z.T + sum(term.cross for term in further)),
         np.array([*weights, *(term.weights for term in further)]),
         terms,
         np.ascontiguousarray(terms.diagonal(axis1=1, axis2=2), float),
-        links,
-        crowding(links, n_variants),
+        link_classes(linked),
         np.ascontiguousarray(noise),
         MAX_SIGNALS,
         required,

@@ -235,16 +235,14 @@ def relocate(
     # As `layout_weight`, for every place at once. Rows 2 to 4 are the rivals' halves, the new
     # signal's closest link, and the number of linked rivals.
     k, first = min(active[0] + 1, MOST_SIGNALS), shared * WITH_SHARED
-    unlinked = prior.layout[k, first + UNLINKED]
-    loose = (prior.layout[k, first + LOOSE] - unlinked) / 2
-    tight = (prior.layout[k, first + TIGHT] - unlinked) / 2
+    loose, tight = prior.linked[k, first + LOOSE], prior.linked[k, first + TIGHT]
     total = n_linked = 0.0
     for j in range(n):
         work[2, j] = work[3, j] = work[4, j] = 0.0
     for slot in range(1, active[0] + 1):
         site = active[slot]
         link = closest_rival(data.links, active, chain.traits, site)
-        if_loose, if_tight = loose + data.crowding[LOOSE, site], tight + data.crowding[TIGHT, site]
+        if_loose, if_tight = loose[site], tight[site]
         if chain.traits[site] & bits:
             total += if_loose * (link == LOOSE) + if_tight * (link == TIGHT)
             n_linked += link > UNLINKED
@@ -257,8 +255,7 @@ def relocate(
             work[4, j] += nearer > UNLINKED
     alone += prior.layout[k, first + min(closest, UNLINKED)]
     for j in range(n):
-        own = (loose + data.crowding[LOOSE, j]) * (work[3, j] == LOOSE)
-        own += (tight + data.crowding[TIGHT, j]) * (work[3, j] == TIGHT)
+        own = loose[j] * (work[3, j] == LOOSE) + tight[j] * (work[3, j] == TIGHT)
         count = n_linked + work[4, j] + (work[3, j] > UNLINKED)
         work[2, j] = alone + per_pair(total + work[2, j] + own, count)
     for slot in range(1, active[0] + 1):

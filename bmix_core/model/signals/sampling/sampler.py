@@ -53,7 +53,8 @@ def region_tables(prior: SignalPrior, regions: Sequence[Region]) -> tuple[list[T
     """The prior in each region, and the chances of its layouts."""
     limited = np.array([region.one_signal is not None for region in regions])
     chances = prior.layout_chances(limited)
-    tables = prior.tables(np.array([region.n_variants for region in regions]), chances)
+    sizes = np.array([region.n_variants for region in regions])
+    tables = prior.tables(sizes, chances, [region.sparseness for region in regions])
     for own, region in zip(tables, regions, strict=True):
         own.number[0] += region.log_null_bonus
     return tables, chances

@@ -33,8 +33,6 @@ class Statistics(NamedTuple):
     """Of the `matrices`."""
     links: NDArray[np.uint8]
     """Each pair's class, from `layouts.link_classes`."""
-    crowding: Floats
-    """(classes, variants), from `layouts.crowding`."""
     noise: Floats
     per_trait: int
     """The most signals that may affect one trait."""
@@ -159,9 +157,8 @@ def layout_weight(data: Statistics, prior: Tables, active: Ints, traits: Ints) -
     total = n_linked = 0.0
     for slot in range(1, active[0] * (closest > UNLINKED) + 1):
         link = closest_rival(data.links, active, traits, active[slot])
-        if link > UNLINKED:
-            total += (prior.layout[k, first + link] - prior.layout[k, first + UNLINKED]) / 2
-            total, n_linked = total + data.crowding[link, active[slot]], n_linked + 1
+        total += prior.linked[k, first + link, active[slot]]
+        n_linked += link > UNLINKED
     return prior.layout[k, first + min(closest, UNLINKED)] + per_pair(total, n_linked)
 
 
