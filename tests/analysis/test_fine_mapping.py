@@ -103,6 +103,15 @@ def test_a_sure_signal_without_a_pure_set_is_listed_with_its_coverage():
     assert signal.rows.tolist() == [50] and signal.coverage == 0.6 and not signal.has_95_set
 
 
+def test_each_trait_with_only_scattered_signals_gets_one_set():
+    """Each draw has two signals for the first trait and one for the second, in changing places."""
+    draw = np.arange(300) % 100
+    variant = np.concatenate([np.arange(100) % 3, 3 + np.arange(100) % 3, 6 + np.arange(100) % 4])
+    effects = 6 * np.eye(2, dtype=np.float32)[np.arange(300) // 200]
+    found = summarise(Draws(100, draw, 20 * variant, effects), np.arange(200), PANEL)
+    assert [one.p_traits.tolist() for one in found.credible_sets] == [[0.34, 0], [0, 0.25]]
+
+
 def test_null_input_has_no_locus():
     assert mapped(scores({50: (0, 0)})).loci == ()
 

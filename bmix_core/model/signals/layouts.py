@@ -109,7 +109,8 @@ def weights_from(n_seen: Floats, exposure: Floats) -> Floats:
     for _ in range(_STEPS):
         by_kind = (seen.sum(axis=1) + 1) / (expected @ by_link + 1)
         fitted = (seen.sum(axis=0) + few) / (by_kind @ expected + few / DEFAULTS.linked)
-        by_link[LOOSE:] = fitted[LOOSE:]
+        # Links are never rarer than by chance, though ones that pass for shared make them seem so.
+        by_link[LOOSE:] = np.maximum(fitted[LOOSE:], DEFAULTS.linked)
     by_link[TIGHT] = max(by_link[TIGHT], DEFAULTS.tight_share * by_link[LOOSE])
     usual = np.outer(by_kind, by_link).reshape(n_seen.shape)
     return (n_seen + DEFAULTS.layout_count) / (exposure + DEFAULTS.layout_count / usual)

@@ -74,10 +74,17 @@ def credible_sets(draws: Draws, ld: Ld | None, places: Ints) -> list[CredibleSet
         for least in (COVERAGE, _MOSTLY)
         for found in _follow(draws, places, ld, unclaimed, least)
     ]
-    for found in sets:
-        unclaimed[:, found.p_traits >= _MOSTLY * found.coverage] = False
-    sets += islice(_follow(draws, places, ld, unclaimed, 0), unclaimed.any(axis=0).sum())
+    for trait in range(unclaimed.shape[1]):
+        has_set = any(one.p_traits[trait] >= _MOSTLY * one.coverage for one in sets)
+        if not has_set and _is_sure(draws, unclaimed[:, trait]):
+            own = unclaimed & (np.arange(unclaimed.shape[1]) == trait)
+            sets += islice(_follow(draws, places, ld, own, 0), 1)
     return sorted(sets, key=lambda found: found.rows.min())
+
+
+def _is_sure(draws: Draws, entries: Bools) -> bool:
+    """Whether 95% of the draws have one of these entries."""
+    return bool(np.count_nonzero(np.bincount(draws.draw[entries])) >= COVERAGE * draws.n_draws)
 
 
 def _follow(
@@ -92,10 +99,7 @@ def _follow(
     promise = draws.per_variant(untried * weight, n_variants)
     while promise.max() >= _LEAST_LEAD_PROBABILITY:
         lead, trait = np.unravel_index(promise.argmax(), promise.shape)
-        if (
-            np.count_nonzero(np.bincount(draws.draw[unclaimed[:, trait]]))
-            < COVERAGE * draws.n_draws
-        ):
+        if not _is_sure(draws, unclaimed[:, trait]):
             promise[:, trait] = -np.inf
             continue
         closeness = np.ones(n_variants, np.float32)
