@@ -71,6 +71,7 @@ def rival_counts(breadth: Floats, affinity: Floats) -> Floats:
     n_pairs, any_shared = are_rivals.sum(axis=2).cumsum(axis=1), n_others.cumsum(axis=1) > 0
     counts = np.full((MOST_COUNTED + 1, 2, _MOST_PAIRS + 1), 1e-9)
     np.add.at(counts, (np.arange(1, MOST_COUNTED + 1), any_shared.astype(int), n_pairs), 1)
+    counts[0, 0, 0] = _SIMULATED  # No signal has one layout, so its weight stays 1.
     return counts / _SIMULATED
 
 

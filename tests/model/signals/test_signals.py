@@ -125,6 +125,12 @@ def test_no_region_counts_in_its_own_prior():
     np.testing.assert_allclose(n_shared, [1, 0, *[1] * 7], atol=0.1)
 
 
+def test_learning_layouts_leaves_the_odds_of_no_signal_alone():
+    study, regions = lone_variants([[9.0, 0.0]] * 6 + [[1.0, 0.0]] * 20)
+    prior, _ = learn_prior(list(map(study.region, regions)), np.ones(26), 10_000, 1, no_progress)
+    assert prior.seen.count[0] > 19 and prior.layout[0, 0] == pytest.approx(1, abs=0.01)
+
+
 def test_a_few_shared_regions_among_many_are_all_learned_from(monkeypatch):
     monkeypatch.setattr(genome, "_LEARNING", 20)
     study, regions = lone_variants([[9.0, 9.0]] * 10 + [[9.0, 0.0]] * 190)
