@@ -40,7 +40,11 @@ def test_umod_has_both_of_its_signals_and_no_invented_overlap(public_data, patte
 def test_ten_correlated_maize_trials_keep_the_signal_of_one(public_data):
     folder = public_data / "studies/maize"
     found = fit(bfile=folder / "maize", pheno=folder / "yield.tsv")
-    assert signals_holding(found, "PZE-106021410")["p_affects_Mur13W"].max() > 0.9
+    (signal,) = signals_holding(found, "PZE-106021410").itertuples()
+    assert len(found.credible_sets) == 1 and signal.p_shared > 0.9
+    # The trial surely has a signal here, which may be a linked one of its own.
+    locus = found.fine_mapping.loci[signal.locus - 1]
+    assert locus.p_traits[found.traits.index("Mur13W")] > 0.99 and signal.p_affects_Mur13W > 0.8
 
 
 @pytest.mark.parametrize("panel", [None, "mice_chr1"])

@@ -38,7 +38,7 @@ def panel(size=2000, lacking=()):
 )
 def test_false_calls_are_few_and_sets_cover(name, has_panel):
     hardship = hard_genomes.HARDSHIPS[name]
-    genome = simulate_genome(bundled_genotypes(), replace(hardship.settings, n_regions=120))
+    genome = simulate_genome(bundled_genotypes(), replace(hardship.settings, n_regions=240))
     found, is_typed = hard_genomes.fitted(genome, hardship, panel=has_panel)
     true, false = checks.signal_calls(genome, found).at_nominal()
     covered = hard_genomes.covered(genome, found, is_typed)
